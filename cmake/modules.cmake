@@ -1,0 +1,34 @@
+# How one folder of src/ becomes a library.
+
+# Adds every folder under `parent` that has a CMakeLists.txt, so a new one needs no other edit.
+function(opwright_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+add_library(opwright_options INTERFACE)
+target_include_directories(opwright_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# Contraction is off because results must not depend on whether a CPU has fused multiply-add.
+target_compile_options(opwright_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
+
+# opwright_module(<name> SOURCES ... [CUDA ...] [NO_CUDA ...] [LINK ...])
+# Defines the static library opwright_<name>. CUDA sources are built when there is a toolkit, and
+# NO_CUDA ones in their place when there is not, so no caller needs a preprocessor test.
+function(opwright_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA;NO_CUDA;LINK")
+  set(target opwright_${name})
+  add_library(${target} STATIC ${arg_SOURCES})
+  target_link_libraries(${target} PUBLIC opwright_options ${arg_LINK})
+  if(OPWRIGHT_HAS_CUDA AND arg_CUDA)
+    target_sources(${target} PRIVATE ${arg_CUDA})
+    target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+  else()
+    target_sources(${target} PRIVATE ${arg_NO_CUDA})
+  endif()
+endfunction()

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "opwright/error.hpp"
+#include "opwright/kernel.hpp"
+
+namespace opwright {
+
+struct OpSpec;
+
+/// A call that is ready to run. Cheap to copy, and safe from many threads and streams at once.
+class Plan {
+ public:
+  Plan(Call call, Device device, std::unique_ptr<Kernel> kernel);
+
+  const Call& call() const;
+  Device device() const;
+  std::string policy() const;
+  std::size_t workspace_size() const;
+
+  /// Refuses views and a workspace that differ from what was planned.
+  void run(Views inputs, Views outputs, const Context& context = {}) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// A spec and the code behind it.
+class Operator {
+ public:
+  Operator(std::shared_ptr<const OpSpec> spec, Implementation implementation);
+
+  const std::string& name() const;
+  const OpSpec& spec() const { return *spec_; }
+  const Implementation& implementation() const { return implementation_; }
+
+  /// Checks a call and infers its outputs; a refusal names the rule that is broken. Inputs are in
+  /// the spec's order, and optional ones at the end may be left off.
+  Call bind(std::vector<std::optional<TensorDesc>> inputs, const Attributes& attributes = {},
+            const std::vector<std::string>& optional_outputs = {}) const;
+
+  Plan plan(const Call& call, const Target& target = {}) const;
+
+ private:
+  std::shared_ptr<const OpSpec> spec_;
+  Implementation implementation_;
+};
+
+/// The operators that ship with opwright, by name.
+const std::vector<Operator>& builtin_operators();
+
+/// Refuses an unknown name, and suggests a near one.
+const Operator& find_operator(std::string_view name);
+
+}  // namespace opwright

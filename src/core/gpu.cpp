@@ -1,0 +1,106 @@
+#include "core/gpu.hpp"
+
+#include <vector>
+
+#include "core/cuda_check.hpp"
+#include "core/fail.hpp"
+
+namespace opwright {
+namespace {
+
+struct Inventory {
+  Inventory() {
+    int count = 0;
+    status = cudaGetDeviceCount(&count);
+    for (int device = 0; status == cudaSuccess && device < count; ++device) {
+      cudaDeviceProp found{};
+      gpu::check(cudaGetDeviceProperties(&found, device), "describe a GPU");
+      devices.push_back({
+          .name = found.name,
+          .compute_capability = found.major * 10 + found.minor,
+          .multiprocessors = found.multiProcessorCount,
+          .threads_per_multiprocessor = found.maxThreadsPerMultiProcessor,
+          .shared_bytes_per_block = static_cast<int>(found.sharedMemPerBlockOptin),
+          .shared_bytes_per_multiprocessor = static_cast<int>(found.sharedMemPerMultiprocessor),
+          .l2_bytes = found.l2CacheSize,
+      });
+    }
+  }
+
+  cudaError_t status;
+  std::vector<gpu::Properties> devices;
+};
+
+const Inventory& inventory() {
+  static const Inventory instance;
+  return instance;
+}
+
+}  // namespace
+
+int cuda_device_count() { return static_cast<int>(inventory().devices.size()); }
+
+namespace gpu {
+
+const Properties& properties(int device) {
+  if (inventory().status != cudaSuccess) {
+    fail(ErrorKind::unavailable, "there is no usable GPU: {}",
+         cudaGetErrorString(inventory().status));
+  }
+  if (device < 0 || device >= cuda_device_count()) {
+    fail(ErrorKind::unavailable, "there is no cuda:{}; this machine has {} GPUs", device,
+         cuda_device_count());
+  }
+  return inventory().devices[device];
+}
+
+DeviceScope::DeviceScope(int device) {
+  properties(device);
+  int current = 0;
+  check(cudaGetDevice(&current), "find the current GPU");
+  if (current == device) return;
+  check(cudaSetDevice(device), "select a GPU");
+  previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+void* allocate(int device, std::size_t size) {
+  const DeviceScope scope(device);
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, size);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status, "allocate memory");
+  return memory;
+}
+
+void release(void* memory) noexcept { cudaFree(memory); }
+
+void* allocate_on(Stream stream, std::size_t size) {
+  void* memory = nullptr;
+  check(cudaMallocAsync(&memory, size, stream), "allocate memory");
+  return memory;
+}
+
+void release_on(Stream stream, void* memory) noexcept { cudaFreeAsync(memory, stream); }
+
+void copy(int device, void* to, const void* from, std::size_t size) {
+  const DeviceScope scope(device);
+  // cudaMemcpy alone neither waits for non-blocking streams nor holds them back.
+  check(cudaDeviceSynchronize(), "finish earlier work");
+  check(cudaMemcpy(to, from, size, cudaMemcpyDefault), "copy memory");
+  check(cudaDeviceSynchronize(), "copy memory");
+}
+
+void synchronize(int device, Stream stream) {
+  const DeviceScope scope(device);
+  check(cudaStreamSynchronize(stream), "finish a stream's work");
+}
+
+}  // namespace gpu
+}  // namespace opwright

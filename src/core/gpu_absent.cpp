@@ -1,0 +1,33 @@
+// Stands in for gpu.cpp and gpu_faults.cpp in a build without CUDA.
+
+#include "core/fail.hpp"
+#include "core/gpu.hpp"
+
+namespace opwright {
+
+int cuda_device_count() { return 0; }
+
+namespace gpu {
+namespace {
+
+[[noreturn]] void absent() {
+  fail(ErrorKind::unavailable, "there is no usable GPU: opwright was built without CUDA");
+}
+
+}  // namespace
+
+const Properties& properties(int /*device*/) { absent(); }
+DeviceScope::DeviceScope(int /*device*/) { absent(); }
+DeviceScope::~DeviceScope() = default;
+void* allocate(int /*device*/, std::size_t /*size*/) { absent(); }
+void release(void* /*memory*/) noexcept {}
+void* allocate_on(Stream /*stream*/, std::size_t /*size*/) { absent(); }
+void release_on(Stream /*stream*/, void* /*memory*/) noexcept {}
+void copy(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*size*/) { absent(); }
+void synchronize(int /*device*/, Stream /*stream*/) { absent(); }
+void prepare_fault_flags() { absent(); }
+unsigned* fault_flag(int /*device*/, Stream /*stream*/, Fault /*fault*/) { absent(); }
+void throw_reported_fault(int /*device*/, Stream /*stream*/) { absent(); }
+
+}  // namespace gpu
+}  // namespace opwright

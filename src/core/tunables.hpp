@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "opwright/attributes.hpp"
+
+namespace opwright {
+
+inline std::optional<std::int64_t> int_tunable(const Attributes& tunables, std::string_view name) {
+  const auto found = tunables.find(name);
+  if (found == tunables.end()) return std::nullopt;
+  return found->second.as_int();
+}
+
+/// The STRATEGY that was asked for, or "" to leave the choice to the planner.
+inline std::string_view forced_strategy(const Attributes& tunables) {
+  const auto found = tunables.find("STRATEGY");
+  return found == tunables.end() ? std::string_view() : found->second.as_string();
+}
+
+}  // namespace opwright

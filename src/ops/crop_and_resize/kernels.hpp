@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "opwright/kernel.hpp"
+
+namespace opwright::crop_and_resize_op {
+
+void reference(const Call& call, Views inputs, Views outputs);
+
+std::unique_ptr<Kernel> plan_cpu(const Call& call, const Target& target);
+std::vector<Tunables> cpu_policies();
+
+/// Only in a build with CUDA.
+std::unique_ptr<Kernel> plan_cuda(const Call& call, const Target& target);
+std::vector<Tunables> cuda_policies();
+
+}  // namespace opwright::crop_and_resize_op

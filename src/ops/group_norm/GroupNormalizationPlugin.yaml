@@ -1,0 +1,16 @@
+name: GroupNormalizationPlugin
+doc: GroupNorm under the names of NVIDIA's TensorRT plugin, with channels first.
+types:
+  T: [float32, float16, bfloat16]
+inputs:
+  input: {type: T, shape: [N, C, ...spatial], formats: [linear, channels_last]}
+  scale: {type: [float32, float16, bfloat16], shape: [C]}
+  bias: {type: [float32, float16, bfloat16], shape: [C]}
+outputs:
+  output: {like: input}
+attributes:
+  num_groups: {type: int32, min: 1, default: 1}
+  eps: {type: float32, min: 0, default: 1e-5}
+require:
+  - rank(input) <= 5
+  - C % num_groups == 0

@@ -1,0 +1,18 @@
+name: ScatterElements
+doc: Copies data, and combines each update with the element that its index names along an axis.
+types:
+  T: [float32, float16, bfloat16, int32, int64]
+inputs:
+  data: {type: T, shape: [...extents]}
+  indices: {type: [int32, int64], shape: [...positions], formats: [strided]}
+  updates: {type: T, shape: [...positions]}
+outputs:
+  output: {like: data, in_place: data}
+attributes:
+  axis: {type: int32, default: 0}
+  reduction: {type: string, values: [none, add, mul, min, max, mean], default: none}
+  deterministic: {type: int32, values: [0, 1], default: 0}
+require:
+  - rank(indices) == rank(data)
+  - -rank(data) <= axis and axis < rank(data)
+  - all(i == axis % rank(data) or indices[i] <= data[i] for i in range(rank(data)))

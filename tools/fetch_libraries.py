@@ -1,0 +1,31 @@
+"""Unpacks the C++ libraries that opwright builds on, from conda-forge, into a prefix.
+
+Distributions' own copies will not do: Debian 12's Highway truncates to bfloat16, its DLPack has
+no versioned tensors, and its static yaml-cpp cannot be linked into a shared library.
+"""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+LIBRARIES = {
+    "cli11": "2.*",
+    "dlpack": "1.*",
+    "fmt": "12.*",
+    "libhwy": "1.4.*",
+    "nlohmann_json": "3.12.*",
+    "yaml-cpp-static": "0.8.*",
+}
+
+
+async def fetch(prefix: str) -> None:
+    specs = [f"{name} {version}" for name, version in LIBRARIES.items()]
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    # Their one dependency is conda's C++ runtime, which must not shadow the system's.
+    wanted = [record for record in records if record.name.normalized in LIBRARIES]
+    await install(wanted, prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(fetch(sys.argv[1]))
