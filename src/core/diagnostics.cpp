@@ -1,0 +1,84 @@
+#include "core/diagnostics.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/fail.hpp"
+
+namespace opwright {
+namespace {
+
+// Longer lines are not quoted, since a file of one line would be repeated for every finding.
+constexpr std::size_t kLongestQuotedLine = 400;
+
+bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
+bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+// A file's text must not be able to steer the terminal.
+std::string printable(std::string text) {
+  std::replace_if(text.begin(), text.end(), is_control, ' ');
+  return text;
+}
+
+auto order_of(const Diagnostic& d) {
+  return std::tie(d.location.line, d.location.column, d.message);
+}
+
+}  // namespace
+
+std::string_view to_string(Severity severity) {
+  return severity == Severity::error ? "error" : "warning";
+}
+
+std::string to_string(const Diagnostic& diagnostic) {
+  const auto [line, column] = diagnostic.location;
+  const std::string heading =
+      fmt::format("{}:{}:{}: {}: {}", diagnostic.file, std::max(line, 1), std::max(column, 1),
+                  to_string(diagnostic.severity), printable(diagnostic.message));
+  if (diagnostic.source_line.empty()) return heading;
+  const std::string before = diagnostic.source_line.substr(0, std::max(column, 1) - 1);
+  const std::size_t indent = before.size() - std::ranges::count_if(before, continues_character);
+  return fmt::format("{}\n{:5} | {}\n      | {:{}}^", heading, line,
+                     printable(diagnostic.source_line), "", indent);
+}
+
+Diagnostics::Diagnostics(std::string file, std::string text)
+    : file_(std::move(file)), text_(std::move(text)), line_starts_{0} {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
+  for (std::size_t i = 0; i < text_.size(); ++i) {
+    if (text_[i] == '\n') line_starts_.push_back(i + 1);
+  }
+}
+
+void Diagnostics::add(Severity severity, Location location, std::string message) {
+  std::string_view line;
+  if (location.line >= 1 && location.line <= std::ssize(line_starts_)) {
+    line = std::string_view(text_).substr(line_starts_[location.line - 1], kLongestQuotedLine);
+    line = line.substr(0, line.find_first_of("\r\n"));
+    if (line.size() == kLongestQuotedLine) line = {};
+  }
+  found_.push_back({severity, file_, location, std::move(message), std::string(line)});
+}
+
+std::size_t Diagnostics::count(Severity severity) const {
+  return std::ranges::count(found_, severity, &Diagnostic::severity);
+}
+
+std::vector<Diagnostic> Diagnostics::sorted() const {
+  std::vector<Diagnostic> result = found_;
+  std::ranges::sort(result, {}, order_of);
+  result.erase(std::ranges::unique(result, {}, order_of).begin(), result.end());
+  return result;
+}
+
+void Diagnostics::throw_errors() const {
+  if (count(Severity::error) == 0) return;
+  std::string message = fmt::format("{} has errors:", file_);
+  for (const Diagnostic& diagnostic : sorted()) {
+    if (diagnostic.severity == Severity::error) message += "\n" + to_string(diagnostic);
+  }
+  throw Error(ErrorKind::unreadable, message);
+}
+
+}  // namespace opwright

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opwright {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+/// The trimmed pieces. Blank text has none.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Each takes the whole text, in decimal, or gives nothing.
+std::optional<std::int64_t> parse_int(std::string_view text);
+std::optional<double> parse_float(std::string_view text);
+
+/// The candidate that `name` is most likely a misspelling of, if any is near.
+std::optional<std::string> nearest_name(std::string_view name,
+                                        const std::vector<std::string>& candidates);
+
+/// The end of a message about an unknown name: "; did you mean 'x'?", or else the choices.
+std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
+
+}  // namespace opwright
