@@ -4,6 +4,7 @@ namespace opwright::group_norm_op {
 
 Implementation implementation() {
   Implementation code;
+  code.reference = reference;
 
   return code;
 }

@@ -4,6 +4,8 @@ namespace opwright::scatter_elements_op {
 
 Implementation implementation() {
   Implementation code;
+  code.reference = reference;
+  code.input_range = input_range;
 
   return code;
 }

@@ -8,6 +8,7 @@
 namespace opwright::scatter_elements_op {
 
 void reference(const Call& call, Views inputs, Views outputs);
+std::optional<ValueRange> input_range(const Call& call, std::size_t input);
 
 std::unique_ptr<Kernel> plan_cpu(const Call& call, const Target& target);
 std::vector<Tunables> cpu_policies();
