@@ -1,10 +1,15 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 
+#include "core/tunables.hpp"
 #include "opwright/kernel.hpp"
 
 namespace opwright::cpu {
+
+inline constexpr int kMaxWorkers = 1024;
 
 inline ThreadPool& pool_of(const Context& context) {
   return context.threads != nullptr ? *context.threads : default_thread_pool();
@@ -19,6 +24,33 @@ void parallel_for(ThreadPool& pool, std::int64_t count, Body body) {
     pool.run(
         count, [](void* state, std::int64_t index) { (*static_cast<Body*>(state))(index); }, &body);
   }
+}
+
+/// How many threads a call that moves `bytes` is worth, unless the tunable WORKERS says.
+inline int worker_count(const Target& target, std::int64_t bytes) {
+  // Moving less than this takes no longer than waking a thread.
+  constexpr std::int64_t kBytesPerWorker = 128 << 10;
+  const std::int64_t worth = std::min<std::int64_t>(bytes / kBytesPerWorker, target.threads);
+  const std::int64_t asked = int_tunable(target.tunables, "WORKERS").value_or(worth);
+  return static_cast<int>(std::clamp<std::int64_t>(asked, 1, kMaxWorkers));
+}
+
+/// Runs `body(item, worker)`, which must not throw, for each item in [0, count). Whatever the size
+/// of the pool, `worker` is below `workers` and no two calls have the same one at once, so it can
+/// pick a slot of scratch memory.
+template <typename Body>
+void share_out(ThreadPool& pool, int workers, std::int64_t count, Body body) {
+  std::atomic<std::int64_t> next = 0;
+  parallel_for(pool, std::min<std::int64_t>(workers, count), [&](std::int64_t worker) {
+    while (true) {
+      // Long runs keep a worker's memory together, and short ones at the end even out the load.
+      const std::int64_t length = std::max<std::int64_t>((count - next) / (4 * workers), 1);
+      const std::int64_t begin = next.fetch_add(length);
+      if (begin >= count) return;
+      const std::int64_t end = std::min(begin + length, count);
+      for (std::int64_t item = begin; item < end; ++item) body(item, static_cast<int>(worker));
+    }
+  });
 }
 
 }  // namespace opwright::cpu
