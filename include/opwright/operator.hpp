@@ -16,17 +16,19 @@ struct OpSpec;
 /// A call that is ready to run. Cheap to copy, and safe from many threads and streams at once.
 class Plan {
  public:
-  Plan(Call call, Device device, std::unique_ptr<Kernel> kernel);
-
   const Call& call() const;
   Device device() const;
   std::string policy() const;
   std::size_t workspace_size() const;
 
-  /// Refuses views and a workspace that differ from what was planned.
+  /// Refuses views and a workspace that differ from what was planned, and an output that overlaps
+  /// another tensor, unless it is exactly the input that the spec lets it replace.
   void run(Views inputs, Views outputs, const Context& context = {}) const;
 
  private:
+  friend class Operator;
+  Plan(const OpSpec& spec, const Call& call, Device device, std::unique_ptr<Kernel> kernel);
+
   struct State;
   std::shared_ptr<const State> state_;
 };
@@ -45,6 +47,7 @@ class Operator {
   Call bind(std::vector<std::optional<TensorDesc>> inputs, const Attributes& attributes = {},
             const std::vector<std::string>& optional_outputs = {}) const;
 
+  /// Takes a call that `bind` made. Throws `unavailable` if the device or its kernel is missing.
   Plan plan(const Call& call, const Target& target = {}) const;
 
  private:

@@ -13,6 +13,9 @@ std::string lower_case(std::string_view text);
 /// The trimmed pieces. Blank text has none.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// As "1 input" or "2 inputs".
+std::string counted(std::size_t count, std::string_view noun);
+
 /// Each takes the whole text, in decimal, or gives nothing.
 std::optional<std::int64_t> parse_int(std::string_view text);
 std::optional<double> parse_float(std::string_view text);

@@ -1,0 +1,1 @@
+opwright_module(expr SOURCES dim.cpp evaluate.cpp expr.cpp parse.cpp symbols.cpp LINK opwright_core)

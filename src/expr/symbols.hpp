@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expr/dim.hpp"
+
+namespace opwright {
+
+/// The algebra of named unknowns. It records what is assumed of them, and learns from an assumed
+/// equality that a symbol is another one, or a number.
+class Symbols final : public Algebra {
+ public:
+  /// The value of each free symbol, by its id.
+  using Assignment = std::function<std::int64_t(std::size_t id)>;
+
+  Dim add(std::string name);
+
+  Dim apply(DimOp op, Dim a, Dim b) override;
+  void assume(Dim condition) override;
+  std::string describe(Dim dim) const override;
+
+  /// The symbols that no equality has replaced.
+  DimList free_symbols() const;
+  const DimList& assumptions() const { return assumptions_; }
+  /// The value of every term, by its id; nothing where it divides by zero or overflows.
+  std::vector<std::optional<std::int64_t>> values(const Assignment& assignment) const;
+  /// Whether two terms agree at several unrelated points, as `H + H` and `2 * H` do.
+  bool are_equivalent(Dim a, Dim b) const;
+
+ private:
+  struct Term {
+    std::string symbol;  ///< Empty for an operation.
+    DimOp op = DimOp::sum;
+    Dim a;
+    Dim b;
+    std::optional<Dim> replacement;  ///< A number or an earlier symbol.
+  };
+
+  Dim resolve(Dim dim) const;
+  bool is_symbol(Dim dim) const { return !dim.is_known() && !terms_[dim.id()].symbol.empty(); }
+  std::string describe(Dim dim, int depth) const;
+
+  std::vector<Term> terms_;
+  DimList assumptions_;
+};
+
+/// Looks `dim` up in the result of `Symbols::values`.
+inline std::optional<std::int64_t> value_in(const std::vector<std::optional<std::int64_t>>& values,
+                                            Dim dim) {
+  return dim.is_known() ? dim.number() : values[dim.id()];
+}
+
+}  // namespace opwright

@@ -1,0 +1,82 @@
+#include "formats/spec_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "formats/dialects.hpp"
+#include "spec/lint.hpp"
+
+namespace opwright {
+namespace {
+
+constexpr std::size_t kLargestSpecFile = 1 << 20;
+
+std::vector<OpSpec> read_document(const yaml::Node& root, Diagnostics& diagnostics) {
+  return read_native(root, diagnostics);
+}
+
+}  // namespace
+
+SpecFile read_specs(std::string name, std::string text) {
+  SpecFile file{{}, Diagnostics(std::move(name), std::move(text))};
+  Diagnostics& diagnostics = file.diagnostics;
+  std::set<std::tuple<std::string, std::string, std::string>> identities;
+  for (const yaml::Node& root : yaml::parse(diagnostics)) {
+    for (OpSpec& spec : read_document(root, diagnostics)) {
+      lint(spec, diagnostics);
+      if (!identities.emplace(spec.name_space, spec.name, spec.version).second) {
+        diagnostics.error(spec.location, "version {} of '{}' is described twice", spec.version,
+                          spec.name);
+      }
+      file.specs.push_back(std::move(spec));
+    }
+  }
+  if (diagnostics.count(Severity::error) > 0) {
+    file.specs.clear();
+  } else if (file.specs.empty()) {
+    diagnostics.error({}, "the file describes no operator");
+  }
+  return file;
+}
+
+SpecFile read_spec_file(const std::filesystem::path& path) {
+  return read_specs(path.string(), read_file(path, kLargestSpecFile));
+}
+
+std::vector<OpSpec> load_specs(const std::filesystem::path& path) {
+  SpecFile file = read_spec_file(path);
+  file.diagnostics.throw_errors();
+  return std::move(file.specs);
+}
+
+const OpSpec& select_spec(const std::vector<OpSpec>& specs, std::string_view name,
+                          std::string_view version) {
+  std::vector<std::string> names = names_of(specs);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (name.empty() && names.size() != 1)
+    fail(ErrorKind::unreadable, "there are several operators; choose one of {} with --op",
+         fmt::join(names, ", "));
+  if (name.empty()) name = names.front();
+
+  const OpSpec* chosen = nullptr;
+  std::vector<std::string> versions;
+  for (const OpSpec& spec : specs) {
+    if (spec.name != name) continue;
+    versions.push_back(spec.version);
+    const bool is_newer =
+        chosen == nullptr || parse_float(spec.version) >= parse_float(chosen->version);
+    if (version.empty() ? is_newer : spec.version == version) chosen = &spec;
+  }
+  if (versions.empty())
+    fail(ErrorKind::unreadable, "there is no operator '{}'{}", name, suggestion(name, names));
+  if (chosen == nullptr)
+    fail(ErrorKind::unreadable, "{} has no version {}, only {}", name, version,
+         fmt::join(versions, ", "));
+  return *chosen;
+}
+
+}  // namespace opwright

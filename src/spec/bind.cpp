@@ -1,0 +1,125 @@
+#include "spec/bind.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "spec/attribute_values.hpp"
+
+namespace opwright {
+namespace {
+
+void check_description(const std::string& name, TensorDesc& desc) {
+  if (desc.strides.size() != desc.rank()) {
+    refuse("input '{}' has rank {}, but {}", name, desc.rank(),
+           counted(desc.strides.size(), "stride"));
+  }
+  if (std::ranges::any_of(desc.shape, [](std::int64_t extent) { return extent < 0; })) {
+    refuse("input '{}' has a negative extent: [{}]", name, fmt::join(desc.shape, ", "));
+  }
+  const bool is_empty = desc.element_count() == 0;
+  for (std::size_t axis = 0; axis < desc.rank(); ++axis) {
+    if (desc.strides[axis] >= 0) continue;
+    if (desc.shape[axis] > 1 && !is_empty)
+      refuse("input '{}' has a negative stride: [{}]", name, fmt::join(desc.strides, ", "));
+    desc.strides[axis] = 0;
+  }
+  desc.storage_bytes();  // Refuses a size that overflows.
+}
+
+std::optional<Dims> known_shape(const OutputShape& output) {
+  if (!output.extents) return std::nullopt;
+  Dims shape;
+  for (const std::optional<Dim>& extent : *output.extents) {
+    if (!extent) return std::nullopt;
+    shape.push_back(extent->number());
+  }
+  return shape;
+}
+
+void add_derived_attributes(const OpSpec& spec, const Scope& scope, Attributes& attributes) {
+  for (const AttributeSpec& attribute : spec.attributes) {
+    const auto* value = std::get_if<Dim>(&scope.values.at(attribute.name));
+    if (attribute.from_shape && value != nullptr)
+      check_attribute(attribute, attributes[attribute.name] = value->number());
+  }
+}
+
+InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& given,
+                   const std::vector<std::string>& optional_outputs) {
+  if (inputs.size() > spec.inputs.size()) {
+    refuse("it takes {} ({}), but was given {}", counted(spec.inputs.size(), "input"),
+           fmt::join(names_of(spec.inputs), ", "), inputs.size());
+  }
+  for (const std::string& name : optional_outputs) {
+    if (find_named(spec.outputs, name) == nullptr)
+      refuse("there is no output '{}'{}", name, suggestion(name, names_of(spec.outputs)));
+  }
+  inputs.resize(spec.inputs.size());
+  InputTypes input_types(inputs.size());
+  InputShapes input_shapes(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    std::optional<TensorDesc>& desc = inputs[i];
+    if (!desc) continue;
+    check_description(spec.inputs[i].name, *desc);
+    input_types[i] = desc->dtype;
+    input_shapes[i] = DimList(desc->shape.begin(), desc->shape.end());
+  }
+
+  InferredCall result;
+  Call& call = result.call;
+  call.attributes = bind_attributes(spec, given);
+  const InferredShapes shapes = infer_shapes(
+      spec, input_shapes, scope_of(call.attributes),
+      [&](std::size_t input, const Form& form) { return suits_format(spec, inputs, input, form); });
+  add_derived_attributes(spec, shapes.scope, call.attributes);
+  const std::vector<OutputType> types = infer_types(spec, input_types);
+  const Layouts layouts(spec, inputs, shapes.input_forms);
+
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    std::optional<TensorDesc>& desc = inputs[i];
+    const Form* form = shapes.input_forms[i];
+    if (desc && layouts.format_of(*form) != Format::strided)
+      desc->strides = layouts.strides(*form, desc->shape);
+  }
+  call.inputs = std::move(inputs);
+  call.outputs.resize(spec.outputs.size());
+  result.outputs.resize(spec.outputs.size());
+  for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
+    if (spec.outputs[i].optional && std::ranges::count(optional_outputs, spec.outputs[i].name) == 0)
+      continue;
+    const OutputShape& output = shapes.outputs[i];
+    result.outputs[i] = {types[i], output.extents, layouts.format_of(*output.form)};
+    if (const std::optional<Dims> shape = known_shape(output)) {
+      call.outputs[i]
+          .emplace(types[i].dtype, *shape, layouts.strides(*output.form, *shape))
+          .storage_bytes();
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
+                        const std::vector<std::string>& optional_outputs) {
+  try {
+    return infer(spec, std::move(inputs), attributes, optional_outputs);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", spec.name, error.what());
+  }
+}
+
+Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
+               const std::vector<std::string>& optional_outputs) {
+  InferredCall inferred = infer_call(spec, std::move(inputs), attributes, optional_outputs);
+  for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
+    if (inferred.outputs[i] && !inferred.call.outputs[i]) {
+      refuse("{}: the spec has no rule for the shape of output '{}'", spec.name,
+             spec.outputs[i].name);
+    }
+  }
+  return std::move(inferred.call);
+}
+
+}  // namespace opwright

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opwright/call.hpp"
+#include "spec/layouts.hpp"
+#include "spec/shapes.hpp"
+#include "spec/types.hpp"
+
+namespace opwright {
+
+/// An output, as far as the spec has rules for it.
+struct InferredOutput {
+  OutputType type;
+  std::optional<std::vector<std::optional<Dim>>> extents;
+  Format format = Format::linear;
+};
+
+struct InferredCall {
+  /// Lacks the outputs whose shape is not wholly known.
+  Call call;
+  /// Nothing for an optional output that was not asked for.
+  std::vector<std::optional<InferredOutput>> outputs;
+};
+
+/// Checks a call against a spec; a refusal names the operator and the rule that is broken.
+InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
+                        const std::vector<std::string>& optional_outputs = {});
+
+/// As `infer_call`, but also refuses if the spec leaves an output's shape open.
+Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
+               const std::vector<std::string>& optional_outputs = {});
+
+}  // namespace opwright

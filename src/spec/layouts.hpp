@@ -1,0 +1,40 @@
+// How formats become strides.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "opwright/tensor.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+
+using InputDescs = std::vector<std::optional<TensorDesc>>;
+
+/// Whether input `index`, taken alone, has strides that `form` allows.
+bool suits_format(const OpSpec& spec, const InputDescs& inputs, std::size_t index,
+                  const Form& form);
+
+/// The memory layout of one call.
+class Layouts {
+ public:
+  /// `forms` holds the alternative that each input took. Refuses strides that it does not allow.
+  Layouts(const OpSpec& spec, const InputDescs& inputs, std::vector<const Form*> forms);
+
+  Format format_of(const Form& form) const;
+  /// The canonical strides of an input or an output. A `strided` output is linear.
+  Dims strides(const Form& form, const Dims& shape) const;
+
+ private:
+  const Form& source_of(const Form& form) const;
+  bool try_sharing(Format format, const InputDescs& inputs);
+
+  const OpSpec& spec_;
+  std::vector<const Form*> forms_;
+  /// Of the tensors that list several formats.
+  std::optional<Format> shared_;
+  /// Of every channels-last tensor, or 0 if pixels are not padded.
+  std::int64_t pitch_ = 0;
+};
+
+}  // namespace opwright

@@ -1,0 +1,42 @@
+// Shape inference, for known extents and for the terms of any Algebra alike.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "expr/evaluate.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+
+/// In the spec's order; nothing for an optional input that is left out.
+using InputShapes = std::vector<std::optional<DimList>>;
+
+struct OutputShape {
+  /// Null if no alternative could be chosen.
+  const Form* form = nullptr;
+  /// Nothing where the spec has no rule: for the rank, or for one extent.
+  std::optional<std::vector<std::optional<Dim>>> extents;
+};
+
+struct InferredShapes {
+  /// The alternative that each input took; null for one that is left out.
+  std::vector<const Form*> input_forms;
+  std::vector<OutputShape> outputs;
+  /// With every name that was bound, and the attributes that come from a shape.
+  Scope scope;
+};
+
+/// A scope that holds bound attributes, which must outlive it.
+Scope scope_of(const Attributes& attributes, Algebra* algebra = nullptr);
+
+/// Whether an input's memory suits a form, which settles between forms of the same shape.
+using FormatTest = std::function<bool(std::size_t input, const Form& form)>;
+
+/// Matches the inputs, checks the rules and computes the outputs, or refuses. A condition that
+/// terms leave undecided is taken to hold, and is passed to `Algebra::assume`.
+InferredShapes infer_shapes(const OpSpec& spec, const InputShapes& inputs, Scope attributes,
+                            const FormatTest& suits_format = {});
+
+}  // namespace opwright

@@ -1,0 +1,231 @@
+// The one model that every dialect is read into. docs/spec-language.md says what each part means.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/diagnostics.hpp"
+#include "expr/expr.hpp"
+#include "opwright/attributes.hpp"
+#include "opwright/dtype.hpp"
+
+namespace opwright {
+
+/// Strides describe the first three. The others are TensorRT's, and only a host can pass them.
+enum class Format : std::uint8_t {
+  linear,
+  channels_last,
+  strided,
+  chw2,
+  chw4,
+  chw16,
+  chw32,
+  cdhw32,
+  hwc,
+  hwc8,
+  hwc16,
+  dhwc,
+  dhwc8,
+};
+
+/// In the order of the enumeration.
+const std::vector<std::string>& format_names();
+const std::string& to_string(Format format);
+
+struct Rule {
+  Expr expr;
+  Location location;
+  bool operator==(const Rule&) const = default;
+};
+
+/// One entry of a shape.
+struct Extent {
+  enum class Kind : std::uint8_t {
+    value,  ///< `expr`. A name that is new takes the extent that it meets.
+    any,    ///< `_`: any extent of an input, and no rule for an output's.
+    run,    ///< `...name`: any number of extents. The name is `expr.name`, and may be empty.
+  };
+  Kind kind = Kind::any;
+  Expr expr;
+  Location location;
+  bool operator==(const Extent&) const = default;
+};
+
+using Shape = std::vector<Extent>;
+
+/// Refuses text that is not an extent.
+Extent parse_extent(std::string_view text);
+std::string to_string(const Extent& extent);
+std::string to_string(const Shape& shape);
+/// How many of the entries are runs.
+std::size_t run_count(const Shape& shape);
+
+/// One way that a tensor may look. With neither `like` nor `shape`, the shape has no rule.
+struct Form {
+  std::optional<Rule> when;
+  std::string like;
+  std::optional<Shape> shape;
+  std::vector<Format> formats = {Format::linear};
+  std::int64_t channel_axis = 1;
+  Location location;
+  bool operator==(const Form&) const = default;
+};
+
+/// Tensors that name it have one type in a call.
+struct TypeVariable {
+  std::string name;
+  std::vector<DType> dtypes;
+  Location location;
+  bool operator==(const TypeVariable&) const = default;
+};
+
+struct TensorSpec {
+  std::string name;
+  std::string doc;
+  /// At most one of these two is set.
+  std::string type_variable;
+  std::vector<DType> dtypes;
+  /// The alternatives, of which there is at least one.
+  std::vector<Form> forms = {Form()};
+  bool optional = false;
+  /// The input whose memory this output may share.
+  std::string in_place;
+  Location location;
+
+  bool has_type() const { return !type_variable.empty() || !dtypes.empty(); }
+  bool operator==(const TensorSpec&) const = default;
+};
+
+struct Bound {
+  /// An integer or a float.
+  Attribute value;
+  bool exclusive = false;
+  bool operator==(const Bound&) const = default;
+};
+
+struct AttributeSpec {
+  std::string name;
+  std::string doc;
+  /// Nothing for a string.
+  std::optional<DType> dtype;
+  /// Nothing for a single value.
+  std::optional<Shape> shape;
+  /// These three apply to every element.
+  std::optional<Bound> min;
+  std::optional<Bound> max;
+  std::vector<Attribute> values;
+  std::optional<Attribute> default_value;
+  std::optional<Rule> from_shape;
+  bool optional = false;
+  Location location;
+
+  bool is_required() const { return !optional && !default_value && !from_shape; }
+  bool is_integer() const { return dtype && !is_floating(*dtype); }
+  bool operator==(const AttributeSpec&) const = default;
+};
+
+/// A tensor's part in a combination or a config.
+struct TensorType {
+  std::string name;
+  DType dtype = DType::float32;
+  Format format = Format::linear;
+  Location location;
+  bool operator==(const TensorType&) const = default;
+};
+
+/// Types and formats that go together. It need not name every tensor.
+using Combination = std::vector<TensorType>;
+
+struct ConfigAttribute {
+  std::string name;
+  /// Each is tried. With none, values of `random_shape` are made up.
+  std::vector<Attribute> choices;
+  Dims random_shape;
+  Location location;
+  bool operator==(const ConfigAttribute&) const = default;
+};
+
+struct Config {
+  std::string name;
+  Combination types;
+  std::vector<ConfigAttribute> attributes;
+  Location location;
+  bool operator==(const Config&) const = default;
+};
+
+struct SpecTolerance {
+  /// Nothing for every type that has no entry of its own.
+  std::optional<DType> dtype;
+  std::optional<double> absolute;
+  std::optional<double> relative;
+  bool operator==(const SpecTolerance&) const = default;
+};
+
+struct SpecTests {
+  std::vector<SpecTolerance> tolerances;
+  std::string golden_file;
+  std::string reference_script;
+  std::vector<Config> configs;
+  bool operator==(const SpecTests&) const = default;
+};
+
+/// TensorRT's plugin interfaces.
+const std::vector<std::string>& interface_names();
+
+struct OpSpec {
+  std::string name;
+  std::string doc;
+  std::string version = "1";
+  std::string name_space;
+  /// One of `interface_names`, or empty.
+  std::string interface;
+  std::vector<TypeVariable> types;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  std::vector<Combination> combinations;
+  std::vector<AttributeSpec> attributes;
+  std::vector<Rule> rules;
+  SpecTests tests;
+  Location location;
+  bool operator==(const OpSpec&) const = default;
+};
+
+/// The item of that name, or null.
+template <typename Items>
+auto* find_named(Items& items, std::string_view name) {
+  const auto found =
+      std::find_if(items.begin(), items.end(), [&](const auto& item) { return item.name == name; });
+  return found == items.end() ? nullptr : &*found;
+}
+
+/// The position of the item of that name, or the number of items.
+template <typename Item>
+std::size_t position_of(const std::vector<Item>& items, std::string_view name) {
+  const Item* found = find_named(items, name);
+  return found == nullptr ? items.size() : found - items.data();
+}
+
+template <typename Item>
+std::vector<std::string> names_of(const std::vector<Item>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Item& item : items) names.push_back(item.name);
+  return names;
+}
+
+/// The name of each value, as `to_string` gives it.
+template <typename T>
+std::vector<std::string> to_strings(const std::vector<T>& values) {
+  std::vector<std::string> texts;
+  texts.reserve(values.size());
+  for (const T& value : values) texts.emplace_back(to_string(value));
+  return texts;
+}
+
+const std::vector<std::string>& dtype_names();
+
+}  // namespace opwright

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "spec/spec.hpp"
+
+namespace opwright {
+
+/// In the spec's order; nothing for an optional input that is left out.
+using InputTypes = std::vector<std::optional<DType>>;
+
+struct OutputType {
+  DType dtype;
+  /// The spec has no rule, so this is what a config with these inputs says, or the first input's.
+  bool is_assumed = false;
+};
+
+/// Checks the types of the inputs and gives those of the outputs, or refuses.
+std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs);
+
+}  // namespace opwright
