@@ -2,4 +2,4 @@ opwright_module(core
   SOURCES attributes.cpp device.cpp diagnostics.cpp dims.cpp dtype.cpp elements.cpp files.cpp tensor.cpp text.cpp
   CUDA gpu.cpp gpu_faults.cpp
   NO_CUDA gpu_absent.cpp
-  LINK fmt::fmt-header-only hwy::hwy Threads::Threads)
+  LINK fmt::fmt hwy::hwy Threads::Threads)
