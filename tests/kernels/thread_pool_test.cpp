@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "kernels/cpu/parallel.hpp"
+#include "kernels/cpu/policy.hpp"
 #include "kernels/cpu/worker_pool.hpp"
 #include "opwright/error.hpp"
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/tunables.hpp"
 #include "opwright/kernel.hpp"
 
 namespace opwright::cpu {
@@ -24,15 +23,6 @@ void parallel_for(ThreadPool& pool, std::int64_t count, Body body) {
     pool.run(
         count, [](void* state, std::int64_t index) { (*static_cast<Body*>(state))(index); }, &body);
   }
-}
-
-/// How many threads a call that moves `bytes` is worth, unless the tunable WORKERS says.
-inline int worker_count(const Target& target, std::int64_t bytes) {
-  // Moving less than this takes no longer than waking a thread.
-  constexpr std::int64_t kBytesPerWorker = 128 << 10;
-  const std::int64_t worth = std::min<std::int64_t>(bytes / kBytesPerWorker, target.threads);
-  const std::int64_t asked = int_tunable(target.tunables, "WORKERS").value_or(worth);
-  return static_cast<int>(std::clamp<std::int64_t>(asked, 1, kMaxWorkers));
 }
 
 /// Runs `body(item, worker)`, which must not throw, for each item in [0, count). Whatever the size

@@ -1,0 +1,41 @@
+// What the launch policies of all CPU kernels have in common.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tunables.hpp"
+#include "kernels/cpu/parallel.hpp"
+#include "opwright/kernel.hpp"
+
+namespace opwright::cpu {
+
+/// What one thread can count on keeping in its caches.
+inline constexpr std::int64_t kCachedBytes = 1 << 20;
+
+/// How many threads a call that moves `bytes` is worth, unless the tunable WORKERS says.
+inline int worker_count(const Target& target, std::int64_t bytes) {
+  // Moving less than this takes no longer than waking a thread.
+  constexpr std::int64_t kBytesPerWorker = 128 << 10;
+  const std::int64_t worth = std::min<std::int64_t>(bytes / kBytesPerWorker, target.threads);
+  const std::int64_t asked = int_tunable(target.tunables, "WORKERS").value_or(worth);
+  return static_cast<int>(std::clamp<std::int64_t>(asked, 1, kMaxWorkers));
+}
+
+/// About how many elements one task takes: `usual`, unless the tunable TILE_SIZE says.
+inline std::int64_t tile_size(const Target& target, std::int64_t usual) {
+  const std::int64_t asked = int_tunable(target.tunables, "TILE_SIZE").value_or(usual);
+  return std::clamp<std::int64_t>(asked, 1, 1 << 30);
+}
+
+/// Twice the inputs and outputs together, and a megabyte.
+inline std::size_t workspace_limit(const Call& call) {
+  std::size_t bytes = 0;
+  for (const auto* tensors : {&call.inputs, &call.outputs}) {
+    for (const auto& tensor : *tensors) bytes += tensor ? tensor->storage_bytes() : 0;
+  }
+  return 2 * bytes + 1'000'000;
+}
+
+}  // namespace opwright::cpu

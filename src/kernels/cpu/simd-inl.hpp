@@ -1,0 +1,131 @@
+// Vector access to tensors of any element type. Highway includes this once for each target.
+#if defined(OPWRIGHT_KERNELS_CPU_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPWRIGHT_KERNELS_CPU_SIMD_INL
+#undef OPWRIGHT_KERNELS_CPU_SIMD_INL
+#else
+#define OPWRIGHT_KERNELS_CPU_SIMD_INL
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "opwright/dtype.hpp"
+
+/// For a lambda that is the body of a vector loop.
+#define OPWRIGHT_INLINE __attribute__((always_inline)) HWY_ATTR
+
+HWY_BEFORE_NAMESPACE();
+namespace opwright::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr std::int64_t kCacheLine = 64;
+
+template <typename T>
+inline constexpr std::int64_t kLineElements = kCacheLine / sizeof(T);
+
+template <typename D>
+inline constexpr std::int64_t kLanesOf = hn::MaxLanes(D());
+
+template <typename T>
+inline constexpr bool kIsNarrowFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+/// The type of lane that holds a T unchanged.
+template <typename T>
+using Bits = std::conditional_t<kIsNarrowFloat<T>, std::uint16_t, T>;
+
+/// In place of a count of lanes: all of them.
+struct Whole {};
+
+template <typename Count>
+inline constexpr bool kIsWhole = std::is_same_v<Count, Whole>;
+
+template <typename T, typename D, typename V>
+HWY_INLINE hn::Vec<D> widen(D d, V bits) {
+  if constexpr (std::is_same_v<Bits<T>, hn::TFromD<D>>) {
+    return bits;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::bfloat16_t, D>(), bits));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    const auto value = hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, D>(), bits));
+    if constexpr (HWY_TARGET != HWY_SSE2) return value;
+    // Highway's emulation takes infinities and NaNs for the numbers from 65536 up.
+    const auto is_special = hn::Ge(hn::Abs(value), hn::Set(d, 65536.0F));
+    return hn::Or(value, hn::IfThenElseZero(is_special, hn::Inf(d)));
+  } else {
+    return hn::PromoteTo(d, bits);
+  }
+}
+
+template <typename T, typename V, typename D = hn::DFromV<V>>
+HWY_INLINE hn::Vec<hn::Rebind<Bits<T>, D>> narrow(V value) {
+  const hn::Rebind<Bits<T>, D> bits;
+  if constexpr (std::is_same_v<Bits<T>, hn::TFromD<D>>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return hn::BitCast(bits, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), value));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return hn::BitCast(bits, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), value));
+  } else {
+    return hn::DemoteTo(bits, value);
+  }
+}
+
+/// Widens up to `count` elements to the lanes of `d`, and zeroes the rest. Reads no further.
+template <typename D, typename T, typename Count = Whole>
+HWY_INLINE hn::Vec<D> load(D d, const T* from, Count count = {}) {
+  const hn::Rebind<Bits<T>, D> bits;
+  if constexpr (kIsWhole<Count>) {
+    return widen<T>(d, hn::LoadU(bits, reinterpret_cast<const Bits<T>*>(from)));
+  } else {
+    return widen<T>(d, hn::LoadN(bits, reinterpret_cast<const Bits<T>*>(from), count));
+  }
+}
+
+/// Rounds up to `count` lanes to nearest even. Writes no further.
+template <typename V, typename T, typename Count = Whole>
+HWY_INLINE void store(V value, T* to, Count count = {}) {
+  const hn::Rebind<Bits<T>, hn::DFromV<V>> bits;
+  if constexpr (kIsWhole<Count>) {
+    hn::StoreU(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to));
+  } else {
+    hn::StoreN(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to), count);
+  }
+}
+
+/// Calls `body(start, count)` for each vector of [0, length). All counts but the last are Whole.
+template <typename D, typename Body>
+HWY_INLINE void for_each_vector(D /*d*/, std::int64_t length, Body body) {
+  std::int64_t start = 0;
+  for (; start + kLanesOf<D> <= length; start += kLanesOf<D>) body(start, Whole{});
+  if (start < length) body(start, length - start);
+}
+
+/// Copies, widens or rounds `length` elements.
+template <typename From, typename To>
+HWY_NOINLINE void convert(const From* from, std::int64_t length, To* to) {
+  const hn::ScalableTag<Bits<std::conditional_t<(sizeof(From) > sizeof(To)), From, To>>> d;
+  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+    store(load(d, from + i, count), to + i, count);
+  });
+}
+
+/// Asks for the cache line of `base[offset]`, which need not exist.
+template <typename T>
+HWY_INLINE void prefetch(const T* base, std::int64_t offset) {
+  hwy::Prefetch(
+      reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T)));
+}
+
+template <typename T>
+HWY_INLINE void prefetch(const T* base, std::int64_t offset, std::int64_t length) {
+  for (std::int64_t i = 0; i < length; i += kLineElements<T>) prefetch(base, offset + i);
+}
+
+}  // namespace opwright::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
