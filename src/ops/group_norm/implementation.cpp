@@ -4,6 +4,8 @@ namespace opwright::group_norm_op {
 
 Implementation implementation() {
   Implementation code;
+  code.plan_cpu = plan_cpu;
+  code.cpu_policies = cpu_policies();
   code.reference = reference;
 
   return code;

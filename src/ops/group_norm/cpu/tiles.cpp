@@ -1,0 +1,392 @@
+#include "ops/group_norm/cpu/tiles.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "kernels/cpu/simd_targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/group_norm/cpu/tiles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opwright::group_norm_op::HWY_NAMESPACE {
+namespace {
+
+using namespace cpu::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> kFloats;
+constexpr hn::ScalableTag<double> kDoubles;
+constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
+using Floats = hn::Vec<decltype(kFloats)>;
+using Doubles = hn::Vec<decltype(kDoubles)>;
+
+// A value for each channel of a tile, with room for a vector to run over the end.
+template <typename T>
+struct alignas(kCacheLine) Table : std::array<T, kMaxTileChannels + kLanes> {};
+
+HWY_INLINE void fill(float* to, std::int64_t length, float value) {
+  for (std::int64_t i = 0; i < length; i += kLanes) store(hn::Set(kFloats, value), to + i);
+}
+
+void widen_into(Table<float>& table, const void* from, DType dtype, const Tile& tile) {
+  dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) {
+    convert(static_cast<const T*>(from) + tile.first_channel, tile.channels, table.data());
+  });
+}
+
+// A tile as rows of adjacent elements. With channels first a row is a channel. With channels last
+// it is a pixel, or several if one would not fill its vectors.
+struct Rows {
+  Rows(const Problem& problem, const Tile& tile) : channels(tile.channels) {
+    if (!problem.channels_last) {
+      start =
+          (tile.sample * problem.channels + tile.first_channel) * problem.pixels + tile.first_pixel;
+      count = tile.channels;
+      width = tile.pixels;
+      stride = problem.pixels;
+      return;
+    }
+    std::int64_t pixels = kLanes / std::gcd(kLanes, channels);
+    while (pixels * channels < 4 * kLanes) pixels *= 2;
+    if (channels != problem.pitch || pixels * channels > kMaxTileChannels || pixels > tile.pixels) {
+      pixels = 1;
+    }
+    start = (tile.sample * problem.pixels + tile.first_pixel) * problem.pitch + tile.first_channel;
+    count = tile.pixels / pixels;
+    width = pixels * channels;
+    stride = pixels * problem.pitch;
+    rest = tile.pixels % pixels * channels;
+    table_width = width;
+  }
+
+  // Extends a table of channels to all the pixels of a row.
+  void repeat(Table<float>& table) const {
+    for (std::int64_t done = channels; done < table_width; done *= 2) {
+      convert(table.data(), std::min(done, table_width - done), table.data() + done);
+    }
+  }
+
+  std::int64_t channels;
+  std::int64_t start;
+  std::int64_t count;
+  std::int64_t width;
+  std::int64_t stride;
+  std::int64_t rest = 0;         // The width of one more, shorter row.
+  std::int64_t table_width = 0;  // Zero unless channels run along the rows.
+};
+
+// Calls `body(offset, count, lookup)` for each vector; `lookup(table)` gives its lanes' entries.
+template <typename Body>
+HWY_INLINE void for_each_element(const Rows rows, Body body) {
+  if (rows.table_width == 0) {
+    for (std::int64_t row = 0; row < rows.count; ++row) {
+      for_each_vector(kFloats, rows.width, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+        body(rows.start + row * rows.stride + i, count,
+             [&](const Table<float>& table)
+                 OPWRIGHT_INLINE { return hn::Set(kFloats, table[row]); });
+      });
+    }
+    return;
+  }
+  for (std::int64_t row = 0; row <= rows.count; ++row) {
+    const std::int64_t width = row < rows.count ? rows.width : rows.rest;
+    for_each_vector(kFloats, width, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+      body(rows.start + row * rows.stride + i, count,
+           [&](const Table<float>& table) OPWRIGHT_INLINE { return load(kFloats, &table[i]); });
+    });
+  }
+}
+
+// Where S is, or X without a skip.
+const void* source_of(const Problem& problem, const Pointers& pointers) {
+  if (problem.skip == Skip::none) return pointers.x;
+  return problem.has_sum ? pointers.sum : pointers.y;
+}
+
+template <typename T>
+HWY_NOINLINE void add_skip(const Problem& problem, const Pointers& pointers, const Tile& tile,
+                           const Rows& rows) {
+  const auto* x = static_cast<const T*>(pointers.x);
+  const auto* skip = static_cast<const T*>(pointers.skip);
+  auto* sum = static_cast<T*>(problem.has_sum ? pointers.sum : pointers.y);
+  Table<float> biases;
+  if (problem.has_bias) {
+    widen_into(biases, pointers.bias, problem.dtype, tile);
+  } else {
+    fill(biases.data(), tile.channels, -0.0F);  // Adding +0 would change a sum of -0.
+  }
+  rows.repeat(biases);
+  const bool is_full = problem.skip == Skip::full;
+  Table<float> skips;
+  if (!is_full) {
+    widen_into(skips, skip + tile.sample * problem.channels, problem.dtype, tile);
+    rows.repeat(skips);
+  }
+  for_each_element(rows, [&](std::int64_t at, auto count, auto lookup) OPWRIGHT_INLINE {
+    const Floats skipped = is_full ? load(kFloats, skip + at, count) : lookup(skips);
+    store(hn::Add(hn::Add(load(kFloats, x + at, count), skipped), lookup(biases)), sum + at, count);
+  });
+}
+
+// The sums of the distances from an origin, and of their squares, for each lane of a vector.
+struct Sums {
+  std::array<Doubles, 2> distances;
+  std::array<Doubles, 2> squares;
+};
+
+HWY_INLINE std::array<Doubles, 2> promote(Floats value) {
+  return {hn::PromoteLowerTo(kDoubles, value), hn::PromoteUpperTo(kDoubles, value)};
+}
+
+// Adds up to kStripRows vectors. Their first is the pivot of the float32 sums, so however far out
+// it lies, cancellation magnifies the rounding at most kStripRows times.
+template <typename T, typename Count>
+HWY_INLINE void add_strip(Sums& sums, Floats origin, const T* from, std::int64_t stride,
+                          std::int64_t rows, Count count) {
+  Floats pivot = load(kFloats, from, count);
+  Floats distances = hn::Zero(kFloats);
+  Floats squares = hn::Zero(kFloats);
+  for (std::int64_t row = 1; row < rows; ++row) {
+    const Floats distance = hn::Sub(load(kFloats, from + row * stride, count), pivot);
+    distances = hn::Add(distances, distance);
+    squares = hn::MulAdd(distance, distance, squares);
+  }
+  if constexpr (!kIsWhole<Count>) pivot = hn::IfThenElse(hn::FirstN(kFloats, count), pivot, origin);
+
+  const Doubles weight = hn::Set(kDoubles, static_cast<double>(rows));
+  for (const int half : {0, 1}) {
+    const Doubles shift = hn::Sub(promote(pivot)[half], promote(origin)[half]);
+    const Doubles near = promote(distances)[half];
+    const Doubles far = hn::MulAdd(shift, weight, near);
+    sums.distances[half] = hn::Add(sums.distances[half], far);
+    sums.squares[half] =
+        hn::Add(sums.squares[half], hn::MulAdd(shift, hn::Add(near, far), promote(squares)[half]));
+  }
+}
+
+HWY_INLINE Moments moments_of(std::int64_t elements, float origin, Doubles distances,
+                              Doubles squares) {
+  const auto count = static_cast<double>(elements);
+  const double total = hn::ReduceSum(kDoubles, distances);
+  const double shift = total / count;
+  return {count, origin + shift, hn::ReduceSum(kDoubles, squares) - shift * total};
+}
+
+template <typename T>
+HWY_INLINE float first_of(const T* from) {
+  return hn::GetLane(load(hn::CappedTag<float, 1>(), from));
+}
+
+// Channels first: each group is one run of adjacent elements.
+template <typename T>
+HWY_NOINLINE void measure_runs(const T* from, const Tile& tile, Moments* moments) {
+  constexpr std::int64_t kStrip = kStripRows * kLanes;
+  constexpr std::int64_t kAhead = 2048 / sizeof(T);
+  const std::int64_t length = tile.channels / tile.groups * tile.pixels;
+  for (std::int64_t group = 0; group < tile.groups; ++group, from += length) {
+    const Floats origin = hn::Set(kFloats, first_of(from));
+    Sums sums{};
+    std::int64_t done = 0;
+    for (; done + kStrip <= length; done += kStrip) {
+      prefetch(from, done + kAhead, kStrip);
+      add_strip(sums, origin, from + done, kLanes, kStripRows, Whole{});
+    }
+    const std::int64_t rows = (length - done) / kLanes;
+    if (rows > 0) add_strip(sums, origin, from + done, kLanes, rows, Whole{});
+    done += rows * kLanes;
+    if (done < length) add_strip(sums, origin, from + done, 0, 1, length - done);
+    moments[group].merge(moments_of(length, hn::GetLane(origin),
+                                    hn::Add(sums.distances[0], sums.distances[1]),
+                                    hn::Add(sums.squares[0], sums.squares[1])));
+  }
+}
+
+// Channels last: sums each column, and then the columns of each group, which share an origin.
+template <typename T>
+HWY_NOINLINE void measure_columns(const T* from, const Tile& tile, const Rows rows,
+                                  Moments* moments) {
+  const std::int64_t group_channels = tile.channels / tile.groups;
+  Table<float> origins;
+  for (std::int64_t channel = 0; channel < tile.channels; channel += group_channels) {
+    fill(&origins[channel], group_channels, first_of(from + channel));
+  }
+  rows.repeat(origins);
+  Table<double> distances;
+  Table<double> squares;
+  std::fill_n(distances.data(), rows.width + kLanes, 0.0);
+  std::fill_n(squares.data(), rows.width + kLanes, 0.0);
+
+  const auto add_columns = [&](std::int64_t row, std::int64_t height, std::int64_t column,
+                               auto count) OPWRIGHT_INLINE {
+    const std::int64_t middle = column + kLanes / 2;
+    Sums sums{{load(kDoubles, &distances[column]), load(kDoubles, &distances[middle])},
+              {load(kDoubles, &squares[column]), load(kDoubles, &squares[middle])}};
+    add_strip(sums, load(kFloats, &origins[column]), from + row * rows.stride + column, rows.stride,
+              height, count);
+    store(sums.distances[0], &distances[column]);
+    store(sums.distances[1], &distances[middle]);
+    store(sums.squares[0], &squares[column]);
+    store(sums.squares[1], &squares[middle]);
+  };
+  for (std::int64_t row = 0; row < rows.count; row += kStripRows) {
+    const std::int64_t height = std::min(kStripRows, rows.count - row);
+    // Walking down columns defeats the hardware's prefetcher, so ask for the next strip in order.
+    std::int64_t next_row = row + kStripRows;
+    std::int64_t next_column = 0;
+    for_each_vector(kFloats, rows.width, [&](std::int64_t column, auto count) OPWRIGHT_INLINE {
+      for (std::size_t bytes = 0; bytes < kStripRows * kLanes * sizeof(T); bytes += kCacheLine) {
+        prefetch(from, next_row * rows.stride + next_column);
+        next_column += kLineElements<T>;
+        if (next_column >= rows.width) next_column = 0, ++next_row;
+      }
+      if (kIsWhole<decltype(count)> && height == kStripRows) {
+        add_columns(row, kStripRows, column, Whole{});
+      } else {
+        add_columns(row, height, column, count);
+      }
+    });
+  }
+  for (std::int64_t column = 0; column < rows.rest; column += kLanes) {
+    add_columns(rows.count, 1, column, rows.rest - column);
+  }
+
+  for (std::int64_t group = 0; group < tile.groups; ++group) {
+    Doubles distance = hn::Zero(kDoubles);
+    Doubles square = hn::Zero(kDoubles);
+    for (std::int64_t first = group * group_channels; first < rows.width; first += tile.channels) {
+      for_each_vector(kDoubles, group_channels, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+        distance = hn::Add(distance, load(kDoubles, &distances[first + i], count));
+        square = hn::Add(square, load(kDoubles, &squares[first + i], count));
+      });
+    }
+    moments[group].merge(moments_of(group_channels * tile.pixels, origins[group * group_channels],
+                                    distance, square));
+  }
+}
+
+// y = (x - centre) * scale + shift. The centre is the float nearest to the mean, and what it
+// misses of the mean is in the shift.
+struct Affine {
+  Table<float> centres;
+  Table<float> scales;
+  Table<float> shifts;
+};
+
+HWY_NOINLINE void set_affine(Affine& affine, const Problem& problem, const Pointers& pointers,
+                             const Tile& tile, const Rows& rows, const Moments* moments) {
+  const std::int64_t group_channels = tile.channels / tile.groups;
+  for (std::int64_t group = 0; group < tile.groups; ++group) {
+    const auto [count, mean, squared_deviations] = moments[group];
+    const double variance = std::max(squared_deviations / count, 0.0);
+    const bool is_finite =
+        std::abs(squared_deviations) <= std::numeric_limits<float>::max() * count;
+    const double scale = is_finite ? 1 / std::sqrt(variance + problem.epsilon) : NAN;
+    const auto centre = static_cast<float>(mean);
+    const std::int64_t first = group * group_channels;
+    fill(&affine.centres[first], group_channels, centre);
+    fill(&affine.scales[first], group_channels, static_cast<float>(scale));
+    fill(&affine.shifts[first], group_channels, static_cast<float>((centre - mean) * scale));
+  }
+  Table<float> gammas;
+  Table<float> betas;
+  widen_into(gammas, pointers.gamma, problem.gamma_dtype, tile);
+  widen_into(betas, pointers.beta, problem.beta_dtype, tile);
+  for (std::int64_t i = 0; i < tile.channels; i += kLanes) {
+    const Floats gamma = load(kFloats, &gammas[i]);
+    store(hn::Mul(load(kFloats, &affine.scales[i]), gamma), &affine.scales[i]);
+    store(hn::MulAdd(load(kFloats, &affine.shifts[i]), gamma, load(kFloats, &betas[i])),
+          &affine.shifts[i]);
+  }
+  rows.repeat(affine.centres);
+  rows.repeat(affine.scales);
+  rows.repeat(affine.shifts);
+}
+
+// Minimax polynomials for 2^f on [-0.5, 0.5], highest power first, with relative errors of 1e-4
+// and 2e-7: each is well below the rounding of the types that use it.
+constexpr std::array kShortExp2 = {0.055008743F, 0.242211133F, 0.693282962F, 1.0F};
+constexpr std::array kLongExp2 = {0.00132647355F, 0.00967151765F, 0.0555073395F,
+                                  0.240222424F,   0.693147004F,   1.0F};
+
+// y / (1 + 2^n * 2^f), where n + f = -y * log2(e) and n is whole.
+template <std::size_t kTerms>
+HWY_INLINE Floats silu(Floats y, const std::array<float, kTerms>& exp2) {
+  const Floats minus_log2e = hn::Set(kFloats, -1.44269504F);
+  // Adding this rounds to a whole number, and leaves the exponent field of 2^n in the low bits.
+  const Floats rounder = hn::Set(kFloats, 0x1.8p23F + 127);
+  // At these bounds 2^n is infinity and zero.
+  const Floats bounded = hn::Clamp(y, hn::Set(kFloats, -88.5F), hn::Set(kFloats, 88.0F));
+  const Floats rounded = hn::MulAdd(bounded, minus_log2e, rounder);
+  const Floats fraction = hn::MulAdd(bounded, minus_log2e, hn::Sub(rounder, rounded));
+  const hn::RebindToUnsigned<decltype(kFloats)> bits;
+  const Floats power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
+  Floats series = hn::Set(kFloats, exp2[0]);
+  for (std::size_t term = 1; term < kTerms; ++term) {
+    series = hn::MulAdd(series, fraction, hn::Set(kFloats, exp2[term]));
+  }
+  return hn::Div(y, hn::MulAdd(series, power, hn::Set(kFloats, 1.0F)));
+}
+
+template <bool kSilu, typename T>
+HWY_NOINLINE void apply(const Affine& affine, const Rows& rows, const T* from, T* to) {
+  for_each_element(rows, [&](std::int64_t at, auto count, auto lookup) OPWRIGHT_INLINE {
+    const Floats centred = hn::Sub(load(kFloats, from + at, count), lookup(affine.centres));
+    Floats y = hn::MulAdd(centred, lookup(affine.scales), lookup(affine.shifts));
+    if constexpr (kSilu) y = kIsNarrowFloat<T> ? silu(y, kShortExp2) : silu(y, kLongExp2);
+    store(y, to + at, count);
+  });
+}
+
+void measure_tile(const Problem& problem, const Pointers& pointers, const Tile& tile,
+                  Moments* moments) {
+  const Rows rows(problem, tile);
+  dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
+    if (problem.skip != Skip::none) add_skip<T>(problem, pointers, tile, rows);
+    const T* from = static_cast<const T*>(source_of(problem, pointers)) + rows.start;
+    if (problem.channels_last) {
+      measure_columns(from, tile, rows, moments);
+    } else {
+      measure_runs(from, tile, moments);
+    }
+  });
+}
+
+void normalise_tile(const Problem& problem, const Pointers& pointers, const Tile& tile,
+                    const Moments* moments) {
+  const Rows rows(problem, tile);
+  Affine affine;
+  set_affine(affine, problem, pointers, tile, rows, moments);
+  dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
+    const auto pass = problem.silu ? apply<true, T> : apply<false, T>;
+    pass(affine, rows, static_cast<const T*>(source_of(problem, pointers)),
+         static_cast<T*>(pointers.y));
+  });
+}
+
+}  // namespace
+}  // namespace opwright::group_norm_op::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace opwright::group_norm_op {
+
+HWY_EXPORT(measure_tile);
+HWY_EXPORT(normalise_tile);
+
+void measure(const Problem& problem, const Pointers& pointers, const Tile& tile, Moments* moments) {
+  HWY_DYNAMIC_DISPATCH(measure_tile)(problem, pointers, tile, moments);
+}
+
+void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
+               const Moments* moments) {
+  HWY_DYNAMIC_DISPATCH(normalise_tile)(problem, pointers, tile, moments);
+}
+
+}  // namespace opwright::group_norm_op
+#endif
