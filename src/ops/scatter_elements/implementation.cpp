@@ -4,6 +4,8 @@ namespace opwright::scatter_elements_op {
 
 Implementation implementation() {
   Implementation code;
+  code.plan_cpu = plan_cpu;
+  code.cpu_policies = cpu_policies();
   code.reference = reference;
   code.input_range = input_range;
 

@@ -1,0 +1,393 @@
+// Reads and checks indices, and finds the updates that fall in a tile. Part of tiles.cpp, and
+// included once for each target.
+#if defined(OPWRIGHT_SCATTER_ELEMENTS_INDICES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPWRIGHT_SCATTER_ELEMENTS_INDICES_INL
+#undef OPWRIGHT_SCATTER_ELEMENTS_INDICES_INL
+#else
+#define OPWRIGHT_SCATTER_ELEMENTS_INDICES_INL
+#endif
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+
+#include "kernels/cpu/simd-inl.hpp"
+#include "ops/scatter_elements/cpu/tiles.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opwright::scatter_elements_op::HWY_NAMESPACE {
+
+using namespace cpu::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<std::int32_t> kInts;
+inline constexpr std::int64_t kLanes = kLanesOf<decltype(kInts)>;
+inline constexpr std::int64_t kBatch = 512;
+
+/// Has room for a vector to run over the end.
+template <typename T>
+struct alignas(kCacheLine) Staging : std::array<T, kBatch + kLanes> {};
+
+/// Negative in the lanes whose value is not in [0, last].
+template <typename V>
+HWY_INLINE V excess(V value, V last) {
+  return hn::Or(value, hn::Sub(last, value));
+}
+
+template <typename V>
+HWY_INLINE bool any_negative(V value) {
+  return !hn::AllFalse(hn::DFromV<V>(), hn::IsNegative(value));
+}
+
+/// Appends `first + i` for each i in [0, length) whose value is in `range`, and says how many.
+inline HWY_NOINLINE std::int64_t pick(const std::int32_t* values, std::int64_t length, Range range,
+                                      std::int64_t first, std::int32_t* picks) {
+  const auto low = hn::Set(kInts, range.first);
+  const auto last = hn::Set(kInts, range.count - 1);
+  auto candidates = hn::Iota(kInts, first);
+  std::int64_t picked = 0;
+  for_each_vector(kInts, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+    auto is_in =
+        hn::Not(hn::IsNegative(excess(hn::Sub(load(kInts, values + i, count), low), last)));
+    if constexpr (!kIsWhole<decltype(count)>) is_in = hn::And(is_in, hn::FirstN(kInts, count));
+    picked += hn::CompressStore(candidates, is_in, kInts, picks + picked);
+    candidates = hn::Add(candidates, hn::Set(kInts, kLanes));
+  });
+  return picked;
+}
+
+// ---- Rows with one target each.
+
+template <typename Index>
+HWY_INLINE bool is_constant(const Index* row, std::int64_t length) {
+  const hn::ScalableTag<Index> d;
+  const auto first = hn::Set(d, *row);
+  auto differences = hn::Zero(d);
+  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+    auto difference = hn::Xor(load(d, row + i, count), first);
+    if constexpr (!kIsWhole<decltype(count)>) {
+      difference = hn::IfThenElseZero(hn::FirstN(d, count), difference);
+    }
+    differences = hn::Or(differences, difference);
+  });
+  return hn::AllTrue(d, hn::Eq(differences, hn::Zero(d)));
+}
+
+template <typename Index>
+HWY_NOINLINE bool survey(const Index* row, std::int64_t stride, std::int64_t rows,
+                         std::int64_t length, std::int64_t targets, std::int32_t* row_targets) {
+  for (std::int64_t i = 0; i < rows; ++i, row += stride) {
+    const std::int64_t index = *row;
+    if (index < -targets || index >= targets) return false;
+    if (length > 1 && !is_constant(row, length)) return false;
+    row_targets[i] = static_cast<std::int32_t>(index < 0 ? index + targets : index);
+  }
+  return true;
+}
+
+inline bool find_row_targets(const Job& job, Range rows, std::int32_t* row_targets) {
+  const Geometry& geometry = job.geometry;
+  const std::int64_t length = geometry.columns.stride.index == 0 ? 1 : geometry.columns.extent;
+  return dispatch<std::int32_t, std::int64_t>(
+      job.problem.index_dtype, [&]<typename Index>(std::type_identity<Index>) {
+        for (std::int64_t row = rows.first, count = 0; row < rows.end(); row += count) {
+          const std::int64_t line = row / geometry.positions.extent;
+          const std::int64_t position = row % geometry.positions.extent;
+          const Offsets at =
+              geometry.at(line / geometry.lines.extent, line % geometry.lines.extent, position, 0);
+          count = std::min(geometry.positions.extent - position, rows.end() - row);
+          if (!survey(static_cast<const Index*>(job.indices) + at.index,
+                      geometry.positions.stride.index, count, length, geometry.targets,
+                      row_targets + row)) {
+            return false;
+          }
+        }
+        return true;
+      });
+}
+
+/// Walks the rows whose target is in a tile, some of one line at a time.
+class PickedRows {
+ public:
+  PickedRows(const Job& job, const Tile& tile)
+      : job_(job), tile_(tile), position_(tile.positions.first) {}
+
+  HWY_NOINLINE bool next() {
+    if (position_ == tile_.positions.end()) position_ = tile_.positions.first, ++line_;
+    if (line_ == tile_.lines.count) return false;
+    const Geometry& geometry = job_.geometry;
+    const std::int64_t line = tile_.lines.first + line_;
+    update_origin_ = geometry.at(tile_.slice, line, position_, tile_.columns.first).update;
+    targets_ = job_.row_targets + position_ +
+               (tile_.slice * geometry.lines.extent + line) * geometry.positions.extent;
+    // Go on until there are enough rows to prefetch across.
+    const std::int64_t left = std::min<std::int64_t>(tile_.positions.end() - position_, 1 << 30);
+    std::int64_t seen = 0;
+    for (count_ = 0; seen < left && count_ <= kBatch / 2;) {
+      const std::int64_t length = std::min(kBatch / 2, left - seen);
+      count_ += pick(targets_ + seen, length, tile_.targets, seen, &picks_[count_]);
+      seen += length;
+    }
+    position_ += seen;
+    return true;
+  }
+
+  std::int64_t count() const { return count_; }
+  std::int64_t update_origin() const { return update_origin_; }
+  /// From the update origin.
+  std::int64_t position(std::int64_t row) const { return picks_[row]; }
+  /// Within the tile.
+  std::int64_t line() const { return line_; }
+  std::int64_t target(std::int64_t row) const {
+    return targets_[picks_[row]] - tile_.targets.first;
+  }
+
+ private:
+  Staging<std::int32_t> picks_;
+  const Job& job_;
+  const Tile tile_;
+  std::int64_t position_;
+  std::int64_t line_ = 0;
+  std::int64_t count_ = 0;
+  std::int64_t update_origin_ = 0;
+  const std::int32_t* targets_ = nullptr;
+};
+
+// ---- Any indices.
+
+/// An index that does not fit the lanes of `d` becomes their lowest value.
+template <typename D, typename Index, typename Count>
+HWY_INLINE hn::Vec<D> load_indices(D d, const Index* from, Count count) {
+  if constexpr (sizeof(Index) <= sizeof(hn::TFromD<D>)) {
+    return load(d, from, count);
+  } else {
+    const hn::ScalableTag<std::int64_t> wide;
+    constexpr std::int64_t kHalf = kLanesOf<decltype(wide)>;
+    Count rest = count;
+    if constexpr (!kIsWhole<Count>) rest = std::max<std::int64_t>(count - kHalf, 0);
+    const auto lower = hn::BitCast(d, load(wide, from, count));
+    const auto upper = hn::BitCast(d, load(wide, from + kHalf, rest));
+    const auto low_words = hn::ConcatEven(d, upper, lower);
+    const auto fits = hn::Eq(hn::ConcatOdd(d, upper, lower), hn::BroadcastSignBit(low_words));
+    return hn::IfThenElse(fits, low_words, hn::SignBit(d));
+  }
+}
+
+/// Where the elements of a batch lie in a tensor, from the first.
+class Pattern {
+ public:
+  void append(std::int64_t offset) {
+    if (run_ == size_ && offset == size_) ++run_;
+    offsets_[size_++] = offset;
+  }
+
+  const std::int64_t* offsets() const { return offsets_.data(); }
+
+  /// The first `count` elements side by side: where they are if that will do, or else in `staging`.
+  template <typename T>
+  HWY_NOINLINE const T* pack(const T* first, std::int64_t count, Staging<T>& staging) const {
+    if (count <= run_) return first;
+    if (run_ < kLanesOf<hn::ScalableTag<Bits<T>>>) {
+      HWY_UNROLL(4)
+      for (std::int64_t i = 0; i < count; ++i) staging[i] = first[offsets_[i]];
+    } else {
+      for (std::int64_t i = 0; i < count; i += run_)
+        convert(first + offsets_[i], run_, &staging[i]);
+    }
+    return staging.data();
+  }
+
+ private:
+  Staging<std::int64_t> offsets_;
+  std::int64_t size_ = 0;
+  /// The elements come in adjacent runs of this length.
+  std::int64_t run_ = 0;
+};
+
+/// Walks the updates that fall in a tile. A batch is a box of lines by positions by columns, so
+/// narrow rows and short lines fill vectors as well as long ones do.
+class Batches {
+ public:
+  /// Prefetches a later batch while this one is applied.
+  struct Lookahead {
+    HWY_INLINE void fetch(std::int64_t i) const {
+      prefetch(indices, index_offsets[i] * index_bytes);
+      prefetch(updates, update_offsets[i] * update_bytes);
+    }
+
+    const std::byte* indices;
+    const std::byte* updates;
+    const std::int64_t* index_offsets;
+    const std::int64_t* update_offsets;
+    std::int64_t index_bytes;
+    std::int64_t update_bytes;
+  };
+
+  HWY_NOINLINE Batches(const Job& job, const Tile& tile, const Totals& totals)
+      : job_(job),
+        tile_(tile),
+        target_stride_(totals.target_stride),
+        index_bytes_(size_of(job.problem.index_dtype)),
+        update_bytes_(size_of(job.problem.dtype)) {
+    const Geometry& geometry = job.geometry;
+    origin_ = geometry.at(tile.slice, tile.lines.first, tile.positions.first, tile.columns.first);
+    origin_.data = 0;
+    axes_ = {{{tile.columns.count, geometry.columns.stride},
+              {tile.positions.count, geometry.positions.stride},
+              {tile.lines.count, geometry.lines.stride}}};
+    axes_[2].stride.data = totals.line_stride;
+    std::int64_t room = kBatch;
+    for (Axis& axis : axes_) {
+      axis.step = std::clamp<std::int64_t>(room, 1, axis.extent);
+      room /= axis.extent;
+    }
+    std::int64_t size = 0;
+    for (std::int64_t line = 0; line < axes_[2].step; ++line) {
+      for (std::int64_t position = 0; position < axes_[1].step; ++position) {
+        Offsets at = line * axes_[2].stride + position * axes_[1].stride;
+        for (std::int64_t column = 0; column < axes_[0].step; ++column, at = at + axes_[0].stride) {
+          first_slots_[size++] = static_cast<std::int32_t>(at.data);
+          index_pattern_.append(at.index);
+          update_pattern_.append(at.update);
+        }
+      }
+    }
+    upcoming_ = advance();
+  }
+
+  HWY_NOINLINE bool next() {
+    if (upcoming_.size == 0) return false;
+    current_ = std::exchange(upcoming_, advance());
+    if (job_.problem.index_dtype == DType::int32) {
+      find_slots<std::int32_t>();
+    } else {
+      find_slots<std::int64_t>();
+    }
+    return true;
+  }
+
+  std::int64_t count() const { return count_; }
+  std::int64_t total_origin() const { return current_.at.data; }
+  /// The total that each update goes to, from the total origin.
+  const std::int32_t* slots() const { return slots_.data(); }
+  /// One of those seen so far.
+  std::optional<std::int64_t> bad_index() const { return bad_index_; }
+
+  template <typename T>
+  HWY_NOINLINE const T* updates(Staging<T>& staging) const {
+    const T* first = static_cast<const T*>(job_.updates) + current_.at.update;
+    if (count_ == current_.size) return update_pattern_.pack(first, count_, staging);
+    const std::int64_t* offsets = update_pattern_.offsets();
+    for (std::int64_t i = 0, count = count_; i < count; ++i) staging[i] = first[offsets[picks_[i]]];
+    return staging.data();
+  }
+
+  Lookahead lookahead() const {
+    return {static_cast<const std::byte*>(job_.indices) + upcoming_.at.index * index_bytes_,
+            static_cast<const std::byte*>(job_.updates) + upcoming_.at.update * update_bytes_,
+            index_pattern_.offsets(),
+            update_pattern_.offsets(),
+            index_bytes_,
+            update_bytes_};
+  }
+
+ private:
+  // Here the data offset is that of the totals.
+  struct Axis {
+    std::int64_t extent;
+    Offsets stride;
+    std::int64_t step = 0;
+    std::int64_t done = 0;
+  };
+  struct Box {
+    Offsets at;
+    std::int64_t size;
+  };
+
+  // The next box, which is empty after the last.
+  Box advance() {
+    if (is_done_) return {origin_, 0};
+    Box box{origin_, 1};
+    bool carry = true;
+    for (Axis& axis : axes_) {
+      box.at = box.at + axis.done * axis.stride;
+      box.size *= std::min(axis.step, axis.extent - axis.done);
+      if (carry) axis.done += axis.step;
+      carry = axis.done >= axis.extent;
+      if (carry) axis.done = 0;
+    }
+    is_done_ = carry;
+    return box;
+  }
+
+  template <typename Index>
+  void find_slots() {
+    Staging<Index> staging;
+    const Index* indices = index_pattern_.pack(
+        static_cast<const Index*>(job_.indices) + current_.at.index, current_.size, staging);
+    const std::int64_t targets = job_.geometry.targets;
+    const bool are_all_inside = targets <= std::numeric_limits<std::int32_t>::max()
+                                    ? locate<std::int32_t>(indices)
+                                    : locate<std::int64_t>(indices);
+    count_ = current_.size;
+    if (are_all_inside) return;
+    count_ = pick(slots_.data(), count_, {0, std::numeric_limits<std::int32_t>::max()}, 0,
+                  picks_.data());
+    for (std::int64_t i = 0, count = count_; i < count; ++i) slots_[i] = slots_[picks_[i]];
+  }
+
+  // Sets the slots, to -1 for an update outside the tile. True if there is none such.
+  template <typename Lane, typename Index>
+  HWY_NOINLINE bool locate(const Index* indices) {
+    const hn::ScalableTag<Lane> d;
+    const std::int64_t extent = job_.geometry.targets;
+    const auto targets = hn::Set(d, extent);
+    const auto last = hn::Set(d, extent - 1);
+    const auto tile_first = hn::Set(d, tile_.targets.first);
+    const auto tile_last = hn::Set(d, tile_.targets.count - 1);
+    const auto stride = hn::Set(d, static_cast<Lane>(target_stride_));
+    auto any_bad = hn::Zero(d);
+    auto any_outside = hn::Zero(d);
+    for_each_vector(d, current_.size, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+      const auto index = load_indices(d, indices + i, count);
+      const auto target = hn::Add(index, hn::And(hn::BroadcastSignBit(index), targets));
+      const auto row = hn::Sub(target, tile_first);
+      const auto outside = excess(row, tile_last);
+      any_bad = hn::Or(any_bad, excess(target, last));
+      any_outside = hn::Or(any_outside, outside);
+      const auto slot = hn::MulAdd(row, stride, load(d, &first_slots_[i]));
+      store(hn::Or(slot, hn::BroadcastSignBit(outside)), &slots_[i]);
+    });
+    if (any_negative(any_bad) && !bad_index_) {
+      bad_index_ = *std::find_if(indices, indices + current_.size, [&](std::int64_t index) {
+        return index < -extent || index >= extent;
+      });
+    }
+    return !any_negative(any_outside);
+  }
+
+  Pattern index_pattern_;
+  Pattern update_pattern_;
+  /// The slot of each update if its index were the tile's first target.
+  Staging<std::int32_t> first_slots_;
+  Staging<std::int32_t> slots_;
+  Staging<std::int32_t> picks_;
+  const Job& job_;
+  const Tile& tile_;
+  std::int64_t target_stride_;
+  std::int64_t index_bytes_;
+  std::int64_t update_bytes_;
+  /// Columns, positions and lines.
+  std::array<Axis, 3> axes_;
+  Offsets origin_;
+  Box current_;
+  Box upcoming_;
+  bool is_done_ = false;
+  std::int64_t count_ = 0;
+  std::optional<std::int64_t> bad_index_;
+};
+
+}  // namespace opwright::scatter_elements_op::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
