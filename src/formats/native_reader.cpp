@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "core/text.hpp"
 #include "formats/dialects.hpp"
 #include "formats/yaml_reader.hpp"
@@ -190,8 +188,7 @@ class NativeReader : YamlReader {
 
   Dims read_dims(const Node* node) const {
     Dims dims;
-    for (const Node& item : items(node))
-      dims.push_back(integer(&item, 0, std::numeric_limits<int>::max()).value_or(1));
+    for (const Node& item : items(node)) dims.push_back(extent(&item));
     return dims;
   }
 
@@ -211,18 +208,15 @@ class NativeReader : YamlReader {
     AttributeSpec attribute{
         .name = entry.key,
         .doc = text(field["doc"]).value_or(""),
-        .dtype = DType::float64,
+        .dtype = DType::int64,
         .shape = read_shape(field["shape"]),
         .from_shape = read_rule(field["from_shape"]),
         .optional = flag(field["optional"]),
         .location = entry.location,
     };
-    std::vector<std::string> types = dtype_names();
-    types.emplace_back("string");
-    const auto name = text(field["type"]);
-    const auto type = name ? choice(*name, field["type"]->location, "type", types) : std::nullopt;
-    if (!type) return attribute;
-    attribute.dtype = parse_dtype(types[*type]);
+    const auto type = text(field["type"]);
+    if (!type || !attribute_type(*type, field["type"]->location, "string", attribute))
+      return attribute;
     attribute.min = read_bound(field, "min", "above", attribute);
     attribute.max = read_bound(field, "max", "below", attribute);
     for (const Node& item : items(field["values"]))

@@ -15,7 +15,26 @@ namespace {
 
 constexpr std::size_t kLargestSpecFile = 1 << 20;
 
+// Whether any map at `depth` below `node` has one of `keys`.
+bool has_key_at(const yaml::Node& node, int depth, std::initializer_list<std::string_view> keys) {
+  return std::ranges::any_of(node.entries, [&](const yaml::Entry& entry) {
+    return depth == 0 ? std::ranges::count(keys, entry.key) > 0
+                      : has_key_at(entry.value, depth - 1, keys);
+  });
+}
+
+// Each dialect has two marks, so that a misspelling of one is still reported in the right terms.
 std::vector<OpSpec> read_document(const yaml::Node& root, Diagnostics& diagnostics) {
+  if (!root.is_map()) {
+    diagnostics.error(root.location, "this is not a spec: expected a map with keys such as 'name'");
+    return {};
+  }
+  const yaml::Node* name = root.find("name");
+  if ((name == nullptr || name->is_map()) &&
+      has_key_at(root, 1, {"plugin_type", "support_format_combination"}))
+    return read_tpg(root, diagnostics);
+  if (root.find("versions") != nullptr || has_key_at(root, 2, {"attribute_types"}))
+    return read_plugin_config(root, diagnostics);
   return read_native(root, diagnostics);
 }
 

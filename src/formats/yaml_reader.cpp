@@ -1,6 +1,7 @@
 #include "formats/yaml_reader.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "core/text.hpp"
 #include "spec/attribute_values.hpp"
@@ -88,6 +89,10 @@ std::optional<std::int64_t> YamlReader::integer(const yaml::Node* node, std::int
   return std::nullopt;
 }
 
+std::int64_t YamlReader::extent(const yaml::Node* node) const {
+  return integer(node, 0, std::numeric_limits<int>::max()).value_or(1);
+}
+
 std::optional<double> YamlReader::tolerance(const yaml::Node* node) const {
   if (node == nullptr) return std::nullopt;
   const std::optional<double> number = parse_float(node->text);
@@ -128,6 +133,15 @@ std::optional<DType> YamlReader::dtype(const yaml::Node* node) const {
 std::optional<Format> YamlReader::format(std::string_view name, Location location) const {
   const auto position = choice(name, location, "format", format_names());
   return position ? std::optional(static_cast<Format>(*position)) : std::nullopt;
+}
+
+bool YamlReader::attribute_type(std::string_view name, Location location, const char* string_type,
+                                AttributeSpec& attribute) const {
+  std::vector<std::string> types = dtype_names();
+  types.emplace_back(string_type);
+  const auto type = choice(name, location, "type", types);
+  if (type) attribute.dtype = parse_dtype(types[*type]);
+  return type.has_value();
 }
 
 std::string YamlReader::interface(const yaml::Node* node) const {

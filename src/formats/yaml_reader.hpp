@@ -39,6 +39,7 @@ class YamlReader {
   std::optional<std::string> text(const yaml::Node* node) const;
   std::optional<std::int64_t> integer(const yaml::Node* node, std::int64_t min,
                                       std::int64_t max) const;
+  std::int64_t extent(const yaml::Node* node) const;
   std::optional<double> tolerance(const yaml::Node* node) const;
   bool flag(const yaml::Node* node) const;
 
@@ -48,6 +49,9 @@ class YamlReader {
   std::optional<DType> dtype(std::string_view name, Location location) const;
   std::optional<DType> dtype(const yaml::Node* node) const;
   std::optional<Format> format(std::string_view name, Location location) const;
+  /// Sets the type of `attribute`, if `name` is a type or the dialect's word for a string.
+  bool attribute_type(std::string_view name, Location location, const char* string_type,
+                      AttributeSpec& attribute) const;
   std::string interface(const yaml::Node* node) const;
   /// As "float16" or "float16:chw2".
   std::optional<TensorType> tensor_type(const std::string& tensor, std::string_view text,

@@ -1,0 +1,38 @@
+#include "cli/command.hpp"
+#include "core/files.hpp"
+#include "formats/spec_file.hpp"
+
+namespace opwright::cli {
+namespace {
+
+struct Convert : Command {
+  std::vector<Option> options() override {
+    return {
+        {"FILE", &path, "A spec file in any dialect", "", true},
+        {"-o,--output", &output, "Where to write it, instead of printing it", "FILE"},
+        {"--force", &force, "Replace the output if it exists"},
+    };
+  }
+
+  ExitStatus run() override {
+    const SpecFile file = read_spec_file(path);
+    for (const Diagnostic& diagnostic : file.diagnostics.sorted())
+      fmt::print(stderr, "{}\n", to_string(diagnostic));
+    if (file.specs.empty()) return kFindings;
+    if (output.empty()) {
+      fmt::print("{}", print_specs(file.specs));
+    } else {
+      write_file(output, print_specs(file.specs), force ? IfExists::replace : IfExists::refuse);
+    }
+    return kSuccess;
+  }
+
+  std::string path;
+  std::string output;
+  bool force = false;
+};
+
+const Registration<Convert> kConvert("convert", "Print a spec in the native dialect");
+
+}  // namespace
+}  // namespace opwright::cli
