@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "opwright/device.hpp"
 #include "opwright/dims.hpp"
@@ -70,6 +71,8 @@ class Tensor : public TensorView {
  private:
   Buffer buffer_;
 };
+
+std::vector<TensorView> views_of(const std::vector<Tensor>& tensors);
 
 /// A copy with the same strides. Waits for the devices involved.
 Tensor copy_to(Device device, const TensorView& source);

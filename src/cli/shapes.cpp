@@ -111,11 +111,7 @@ struct Shapes : Command {
   InputDescs input_descs(const OpSpec& spec) const {
     InputDescs descs(spec.inputs.size());
     for (const auto& [input, text] : named_values("--input", inputs)) {
-      const std::size_t position = position_of(spec.inputs, input);
-      if (position == descs.size())
-        refuse("{}: there is no input '{}'{}", spec.name, input,
-               suggestion(input, names_of(spec.inputs)));
-      descs[position] = parse_tensor(text);
+      descs[input_position(spec, input)] = parse_tensor(text);
     }
     return descs;
   }

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace opwright {
 namespace {
@@ -44,8 +45,7 @@ std::string to_string(const Diagnostic& diagnostic) {
 
 Diagnostics::Diagnostics(std::string file, std::string text)
     : file_(std::move(file)), text_(std::move(text)), line_starts_{0} {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
+  text_.erase(0, text_.size() - without_byte_order_mark(text_).size());
   for (std::size_t i = 0; i < text_.size(); ++i) {
     if (text_[i] == '\n') line_starts_.push_back(i + 1);
   }

@@ -61,6 +61,10 @@ Tensor::Tensor(TensorDesc desc, Device device)
   data = buffer_.data();
 }
 
+std::vector<TensorView> views_of(const std::vector<Tensor>& tensors) {
+  return {tensors.begin(), tensors.end()};
+}
+
 Tensor copy_to(Device device, const TensorView& source) {
   Tensor copy(source, device);
   copy_bytes(copy.data, device, source.data, source.device, source.storage_bytes());

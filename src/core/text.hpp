@@ -9,6 +9,7 @@
 namespace opwright {
 
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::string lower_case(std::string_view text);
 /// The trimmed pieces. Blank text has none.
 std::vector<std::string_view> split(std::string_view text, char separator);

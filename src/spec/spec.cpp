@@ -24,6 +24,12 @@ const std::vector<std::string>& interface_names() {
   return names;
 }
 
+std::size_t input_position(const OpSpec& spec, std::string_view name) {
+  const std::size_t position = position_of(spec.inputs, name);
+  if (position < spec.inputs.size()) return position;
+  refuse("{}: there is no input '{}'{}", spec.name, name, suggestion(name, names_of(spec.inputs)));
+}
+
 const std::vector<std::string>& dtype_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all;

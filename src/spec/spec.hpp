@@ -209,6 +209,9 @@ std::size_t position_of(const std::vector<Item>& items, std::string_view name) {
   return found == nullptr ? items.size() : found - items.data();
 }
 
+/// Refuses an unknown name, and suggests a near one.
+std::size_t input_position(const OpSpec& spec, std::string_view name);
+
 template <typename Item>
 std::vector<std::string> names_of(const std::vector<Item>& items) {
   std::vector<std::string> names;

@@ -1,0 +1,192 @@
+#include "formats/case_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "core/elements.hpp"
+#include "core/text.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+namespace {
+
+using Fixtures = std::optional<JsonNode>;
+
+constexpr std::int64_t kMostElements = std::int64_t{1} << 33;
+
+TensorDesc read_desc(const JsonNode& tensor) {
+  return {read_dtype(tensor.at("dtype")), read_shape(tensor.at("shape"))};
+}
+
+// Element i is `value(i)`.
+template <typename Value>
+TensorSource source_of(const TensorDesc& desc, Value value) {
+  return [desc, value = std::move(value)] {
+    Tensor tensor(desc);
+    Chunk<decltype(value(0))> chunk;
+    for_each_chunk(0, desc.element_count(), [&](std::int64_t first, std::size_t size) {
+      for (std::size_t i = 0; i < size; ++i) chunk[i] = value(first + i);
+      write_elements(tensor, first, std::span(chunk).first(size));
+    });
+    return tensor;
+  };
+}
+
+JsonNode follow_reference(const JsonNode& node, const Fixtures& fixtures) {
+  if (!node.is_object()) return node;
+  node.allow_keys({"$ref"});
+  constexpr std::string_view kPrefix = "#/fixtureArrays/";
+  const std::string pointer = node.at("$ref").as_string();
+  if (fixtures && pointer.starts_with(kPrefix)) {
+    if (auto found = fixtures->find(pointer.substr(kPrefix.size()))) return *found;
+  }
+  node.reject(fmt::format("'{}' names nothing under {}", pointer, kPrefix));
+}
+
+std::vector<std::int64_t> read_integers(const JsonNode& list, DType dtype) {
+  std::vector<std::int64_t> values = list.as_ints();
+  dispatch_any(dtype, [&]<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      for (const std::int64_t value : values) {
+        if (value == static_cast<T>(value)) continue;
+        list.reject(fmt::format("{} does not fit in {}", value, to_string(dtype)));
+      }
+    }
+  });
+  return values;
+}
+
+TensorSource read_values(const JsonNode& list, const TensorDesc& desc, bool is_cycle) {
+  const auto repeat = [&](auto values) {
+    const std::int64_t count = std::ssize(values);
+    if (is_cycle ? count == 0 && desc.element_count() > 0 : count != desc.element_count()) {
+      list.reject(fmt::format("{} values do not fill the shape {}", count, to_string(desc.shape)));
+    }
+    return source_of(
+        desc, [values = std::move(values), count](std::int64_t i) { return values[i % count]; });
+  };
+  return is_floating(desc.dtype) ? repeat(list.as_floats())
+                                 : repeat(read_integers(list, desc.dtype));
+}
+
+double float_or(const JsonNode& node, const std::string& key, double otherwise) {
+  const auto found = node.find(key);
+  return found ? found->as_float() : otherwise;
+}
+
+TensorSource read_wave(const JsonNode& node, const TensorDesc& desc) {
+  node.allow_keys({"kind", "sinStep", "cosStep", "scale", "offset"});
+  if (!is_floating(desc.dtype)) node.reject("fillFloat32 is for float tensors only");
+  return source_of(desc,
+                   [sin_step = node.at("sinStep").as_float(),
+                    cos_step = node.at("cosStep").as_float(), scale = float_or(node, "scale", 1),
+                    offset = float_or(node, "offset", 0)](std::int64_t index) -> double {
+                     const auto i = static_cast<double>(index);
+                     return static_cast<float>(
+                         offset + scale * (std::sin(i * sin_step) + 0.5 * std::cos(i * cos_step)));
+                   });
+}
+
+TensorSource read_data(const JsonNode& tensor, const Fixtures& fixtures) {
+  const auto node = tensor.find("data");
+  if (!node) return {};
+  const std::string kind = node->at("kind").as_string();
+  if (kind == "fillFloat32") return read_wave(*node, read_desc(tensor));
+  if (kind != "values" && kind != "cycle") {
+    node->reject(fmt::format("there is no kind '{}'{}", kind,
+                             suggestion(kind, {"values", "cycle", "fillFloat32"})));
+  }
+  node->allow_keys({"kind", "values"});
+  return read_values(follow_reference(node->at("values"), fixtures), read_desc(tensor),
+                     kind == "cycle");
+}
+
+CaseInput read_input(const std::string& name, const JsonNode& node, const Fixtures& fixtures) {
+  node.allow_keys({"dtype", "shape", "format", "data"});
+  CaseInput input{name, read_desc(node), read_data(node, fixtures)};
+  if (const auto format = node.find("format"); format && format->as_string() != "linear") {
+    if (format->as_string() != "channels_last") format->reject("expected linear or channels_last");
+    input.desc.strides = channels_last_strides(input.desc.shape);
+  }
+  return input;
+}
+
+CaseOutput read_output(const std::string& name, const JsonNode& node, const Fixtures& fixtures) {
+  node.allow_keys({"dtype", "shape", "tolerance", "relTolerance", "data"});
+  CaseOutput output{.name = name, .data = read_data(node, fixtures)};
+  if (const auto dtype = node.find("dtype")) output.dtype = read_dtype(*dtype);
+  if (const auto shape = node.find("shape")) output.shape = read_shape(*shape);
+  if (node.find("tolerance") || node.find("relTolerance")) {
+    const Tolerance given{float_or(node, "tolerance", 0), float_or(node, "relTolerance", 0)};
+    if (!(given.absolute >= 0 && given.relative >= 0))
+      node.reject("a tolerance must be at least 0");
+    output.tolerance = given;
+  }
+  return output;
+}
+
+Case read_case(const JsonNode& node, const Fixtures& fixtures) {
+  node.allow_keys({"name", "attrs", "inputs", "outputs", "error", "tunables", "provenance"});
+  Case read = read_call(node, fixtures);
+  read.name = node.at("name").as_string();
+  if (const auto error = node.find("error")) read.error = error->as_string();
+  if (const auto tunables = node.find("tunables")) read.tunables = tunables->as_attributes();
+  return read;
+}
+
+}  // namespace
+
+DType read_dtype(const JsonNode& node) {
+  const std::string name = node.as_string();
+  const auto dtype = parse_dtype(lower_case(name));
+  if (!dtype) {
+    node.reject(fmt::format("there is no type '{}'{}", name, suggestion(name, dtype_names())));
+  }
+  return *dtype;
+}
+
+Dims read_shape(const JsonNode& node) {
+  Dims shape(node.as_ints());
+  double elements = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0) node.reject("an extent cannot be negative");
+    elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
+  }
+  if (elements > kMostElements) {
+    node.reject(fmt::format("the shape is larger than the limit of {} elements", kMostElements));
+  }
+  return shape;
+}
+
+Case read_call(const JsonNode& node, const Fixtures& fixtures) {
+  Case read;
+  if (const auto attributes = node.find("attrs")) read.attributes = attributes->as_attributes();
+  for (const auto& [name, input] : node.at("inputs").members()) {
+    read.inputs.push_back(read_input(name, input, fixtures));
+  }
+  if (const auto outputs = node.find("outputs")) {
+    for (const auto& [name, output] : outputs->members()) {
+      read.outputs.push_back(read_output(name, output, fixtures));
+    }
+  }
+  return read;
+}
+
+CaseFile parse_case_file(std::string_view text, const std::string& origin) {
+  const JsonNode root = JsonNode::parse(text, origin);
+  root.allow_keys({"op", "cases", "fixtureArrays", "provenance", "$schema"});
+  CaseFile file;
+  if (const auto op = root.find("op")) file.op = op->as_string();
+  std::set<std::string> names;
+  for (const JsonNode& node : root.at("cases").items()) {
+    const Case& read = file.cases.emplace_back(read_case(node, root.find("fixtureArrays")));
+    if (!names.insert(read.name).second) {
+      node.reject(fmt::format("an earlier case is named '{}' too", read.name));
+    }
+  }
+  return file;
+}
+
+}  // namespace opwright

@@ -1,0 +1,163 @@
+#include "formats/npy.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "core/elements.hpp"
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/math.hpp"
+#include "core/text.hpp"
+
+namespace opwright {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::size_t kLargestFile = std::size_t{1} << 36;
+
+struct TypeCode {
+  DType dtype;
+  std::string_view code;
+};
+constexpr std::array<TypeCode, 10> kTypeCodes = {{
+    {DType::float32, "f4"},
+    {DType::float16, "f2"},
+    {DType::bfloat16, "V2"},
+    {DType::float64, "f8"},
+    {DType::int8, "i1"},
+    {DType::int16, "i2"},
+    {DType::int32, "i4"},
+    {DType::int64, "i8"},
+    {DType::uint8, "u1"},
+    {DType::boolean, "b1"},
+}};
+
+std::string_view take(std::string_view& bytes, std::size_t size) {
+  if (bytes.size() < size) refuse("it ends inside its header");
+  const std::string_view taken = bytes.substr(0, size);
+  bytes.remove_prefix(size);
+  return taken;
+}
+
+// Leaves `bytes` at the first element.
+std::string_view take_header(std::string_view& bytes) {
+  if (bytes.starts_with("PK")) refuse("it is a zip archive, such as .npz; save one array as .npy");
+  if (!bytes.starts_with(kMagic)) refuse("it is not a .npy file");
+  const int version = static_cast<unsigned char>(take(bytes, kMagic.size() + 2)[kMagic.size()]);
+  if (version < 1 || version > 3) refuse("version {} of the .npy format is not known", version);
+  const std::string_view length_bytes = take(bytes, version == 1 ? 2 : 4);
+  std::uint32_t length = 0;
+  std::memcpy(&length, length_bytes.data(), length_bytes.size());
+  return take(bytes, length);
+}
+
+// The header is a Python dictionary. This is its text from the value of `key` on.
+std::string_view text_after(std::string_view header, std::string_view key) {
+  const std::size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) refuse("its header has no '{}'", key);
+  return trim(header.substr(colon + 1));
+}
+
+std::string_view descr_of(std::string_view header) {
+  const std::string_view text = text_after(header, "descr");
+  if (text.find_first_of("'\"") != 0) refuse("it holds records, not numbers");
+  return text.substr(1, text.find(text[0], 1) - 1);
+}
+
+DType dtype_named(std::string_view descr) {
+  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  const auto* found = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  if (found == kTypeCodes.end()) refuse("its element type '{}' is not supported", descr);
+  return found->dtype;
+}
+
+Dims shape_of(std::string_view header) {
+  const std::string_view text = text_after(header, "shape");
+  const std::size_t end = text.find(')');
+  if (!text.starts_with('(') || end == std::string_view::npos) refuse("its shape is not a tuple");
+  Dims shape;
+  for (std::string_view item : split(text.substr(1, end - 1), ',')) {
+    if (item.empty()) continue;
+    if (item.ends_with('L')) item.remove_suffix(1);  // As Python 2 wrote it.
+    const auto extent = parse_int(item);
+    if (!extent || *extent < 0) refuse("'{}' in its shape is not an extent", item);
+    shape.push_back(*extent);
+  }
+  return shape;
+}
+
+Tensor from_column_major(const Tensor& stored) {
+  TensorView columns = stored;
+  Dims reversed = stored.shape;
+  std::ranges::reverse(reversed);
+  columns.strides = linear_strides(reversed);
+  std::ranges::reverse(columns.strides);
+  Tensor rows({stored.dtype, stored.shape});
+  copy_elements(columns, rows);
+  return rows;
+}
+
+Tensor parse(std::string_view bytes) {
+  const std::string_view header = take_header(bytes);
+  const std::string_view descr = descr_of(header);
+  const TensorDesc desc(dtype_named(descr), shape_of(header));
+  if (bytes.size() != desc.storage_bytes()) {
+    refuse("{} takes {} bytes, but it has {}", to_string(desc), desc.storage_bytes(), bytes.size());
+  }
+  Tensor tensor(desc);
+  char* data = tensor.as<char>();
+  std::ranges::copy(bytes, data);
+  if (descr.starts_with('>')) {
+    const std::size_t size = size_of(desc.dtype);
+    for (std::size_t at = 0; at < bytes.size(); at += size)
+      std::reverse(data + at, data + at + size);
+  }
+  if (desc.dtype == DType::boolean) {
+    std::ranges::transform(bytes, data, [](char byte) { return static_cast<char>(byte != 0); });
+  }
+  if (text_after(header, "fortran_order").starts_with("True")) return from_column_major(tensor);
+  return tensor;
+}
+
+}  // namespace
+
+Tensor parse_npy(std::string_view bytes, std::string_view origin) {
+  try {
+    return parse(bytes);
+  } catch (const Error& error) {
+    fail(ErrorKind::unreadable, "{}: {}", origin, error.what());
+  }
+}
+
+Tensor read_npy(const std::filesystem::path& path) {
+  return parse_npy(read_file(path, kLargestFile), path.string());
+}
+
+std::string format_npy(const TensorView& tensor) {
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  size_of(tensor.dtype) == 1 ? '|' : '<',
+                  std::ranges::find(kTypeCodes, tensor.dtype, &TypeCode::dtype)->code,
+                  fmt::join(tensor.shape, ", "), tensor.rank() == 1 ? "," : "");
+  // Version 1.0: two bytes of version, two of length, and elements that start on 64 bytes.
+  constexpr std::size_t kPrefix = kMagic.size() + 4;
+  header.resize(round_up(kPrefix + header.size() + 1, 64) - kPrefix, ' ');
+  header.back() = '\n';
+  if (header.size() > 0xFFFF) refuse("{} axes are too many for a .npy file", tensor.rank());
+
+  std::string bytes(kMagic);
+  bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  bytes += header;
+  const TensorDesc linear(tensor.dtype, tensor.shape);
+  bytes.resize(bytes.size() + linear.storage_bytes());
+  copy_elements(tensor, TensorView(bytes.data() + kPrefix + header.size(), linear));
+  return bytes;
+}
+
+}  // namespace opwright

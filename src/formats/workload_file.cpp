@@ -1,0 +1,95 @@
+#include "formats/workload_file.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "formats/case_file.hpp"
+
+namespace opwright {
+namespace {
+
+constexpr std::size_t kMostTunables = 10000;
+
+// The cartesian product of an object's lists.
+std::vector<Tunables> expand(const JsonNode& object) {
+  std::vector<Tunables> all(1);
+  for (const auto& [name, node] : object.members()) {
+    const std::vector<JsonNode> values = node.is_array() ? node.items() : std::vector{node};
+    if (values.empty()) node.reject("the list is empty");
+    if (all.size() * values.size() > kMostTunables) {
+      object.reject(fmt::format("there are more than {} combinations", kMostTunables));
+    }
+    std::vector<Tunables> longer;
+    for (const Tunables& start : all) {
+      for (const JsonNode& value : values) longer.emplace_back(start)[name] = value.as_attribute();
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+std::vector<Tunables> read_tunables(const std::optional<JsonNode>& node) {
+  if (!node) return {Tunables()};
+  if (!node->is_array()) return expand(*node);
+  std::vector<Tunables> all;
+  for (const JsonNode& object : node->items()) {
+    for (Tunables& tunables : expand(object)) all.push_back(std::move(tunables));
+  }
+  if (all.empty()) node->reject("the list is empty");
+  return all;
+}
+
+}  // namespace
+
+void WorkloadFields::allow_keys(std::vector<std::string> keys) const {
+  keys.insert(keys.end(), {"name", "op", "seed", "misaligned", "tunables"});
+  line_.allow_keys(keys);
+}
+
+bool WorkloadFields::flag(const std::string& key) const {
+  const auto node = line_.find(key);
+  return node && node->as_bool();
+}
+
+std::int64_t WorkloadFields::integer(const std::string& key, std::int64_t otherwise) const {
+  const auto node = line_.find(key);
+  return node ? node->as_int() : otherwise;
+}
+
+std::string WorkloadFields::choice(const std::string& key,
+                                   const std::vector<std::string>& choices) const {
+  const auto node = line_.find(key);
+  if (!node) return choices.front();
+  std::string chosen = lower_case(node->as_string());
+  if (std::ranges::count(choices, chosen) == 0) {
+    node->reject(fmt::format("there is no '{}'{}", chosen, suggestion(chosen, choices)));
+  }
+  return chosen;
+}
+
+DType WorkloadFields::dtype(const std::string& key, DType otherwise) const {
+  const auto node = line_.find(key);
+  return node ? read_dtype(*node) : otherwise;
+}
+
+Dims WorkloadFields::extents(const std::string& key) const { return read_shape(line_.at(key)); }
+
+std::vector<WorkloadLine> parse_workload_file(std::string_view text, const std::string& origin) {
+  std::vector<WorkloadLine> lines;
+  int number = 0;
+  for (const std::string_view line : split(without_byte_order_mark(text), '\n')) {
+    ++number;
+    if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
+    const JsonNode node = JsonNode::parse(line, fmt::format("{}:{}", origin, number));
+    const WorkloadFields fields(node);
+    lines.push_back({.name = node.at("name").as_string(),
+                     .op = node.at("op").as_string(),
+                     .seed = static_cast<std::uint64_t>(fields.integer("seed", 0)),
+                     .misaligned = fields.flag("misaligned"),
+                     .tunables = read_tunables(node.find("tunables")),
+                     .fields = fields});
+  }
+  return lines;
+}
+
+}  // namespace opwright
