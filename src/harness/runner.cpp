@@ -1,0 +1,56 @@
+#include "harness/runner.hpp"
+
+#include <chrono>
+
+#include "core/fail.hpp"
+#include "harness/rig.hpp"
+
+namespace opwright {
+namespace {
+
+std::string judge_error(const Case& test, const Error& error) {
+  const std::string_view message = error.what();
+  if (error.kind() != ErrorKind::refused) return std::string(message);
+  if (!test.error) return fmt::format("the call was refused: {}", message);
+  if (message.find(*test.error) != std::string_view::npos) return {};
+  return fmt::format("the refusal should mention '{}', but it is: {}", *test.error, message);
+}
+
+std::string run_plan(Trial& trial, const Plan& plan) {
+  const Case& test = trial.test();
+  Rig rig(trial, plan);
+  try {
+    rig.run(plan);
+  } catch (const Error& error) {
+    const std::string failure = judge_error(test, error);
+    return failure.empty() ? rig.damage() : failure;
+  }
+  if (!test.error) return rig.verdict();
+  return fmt::format("the call should be refused because of '{}', but it ran", *test.error);
+}
+
+}  // namespace
+
+Host find_host(std::string_view name) {
+  if (name == "native") return &Operator::plan;
+  fail(ErrorKind::unavailable, "this build of opwright has no {} host", name);
+}
+
+Outcome run_case(const Operator& op, const Case& test, Device device, const Host& host) {
+  const auto start = std::chrono::steady_clock::now();
+  Outcome outcome{.name = test.name};
+  try {
+    Trial trial(op, test);
+    const Plan plan = host(op, trial.call(), {.device = device, .tunables = test.tunables});
+    outcome.policy = plan.policy();
+    outcome.failure = run_plan(trial, plan);
+  } catch (const Error& error) {
+    outcome.failure = judge_error(test, error);
+  } catch (const std::exception& error) {
+    outcome.failure = fmt::format("an exception escaped: {}", error.what());
+  }
+  outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return outcome;
+}
+
+}  // namespace opwright

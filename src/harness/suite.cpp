@@ -1,0 +1,53 @@
+#include "harness/suite.hpp"
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "formats/case_file.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+namespace {
+
+constexpr std::size_t kLargestCaseFile = 256 << 20;
+
+bool has_inputs_of(const Operator& op, const Case& test) {
+  std::size_t matched = 0;
+  for (const auto& input : op.spec().inputs) {
+    const auto given = std::ranges::count(test.inputs, input.name, &CaseInput::name);
+    if (given == 0 && !input.optional) return false;
+    matched += given;
+  }
+  return matched == test.inputs.size();
+}
+
+const Operator& guess_operator(const std::filesystem::path& file, const std::vector<Case>& cases) {
+  const Operator* longest = nullptr;
+  std::vector<const Operator*> matching;
+  for (const Operator& op : builtin_operators()) {
+    if (file.filename().string().starts_with(op.name()) &&
+        (longest == nullptr || op.name().size() > longest->name().size())) {
+      longest = &op;
+    }
+    if (std::ranges::all_of(cases, [&](const Case& test) { return has_inputs_of(op, test); })) {
+      matching.push_back(&op);
+    }
+  }
+  if (longest != nullptr) return *longest;
+  if (matching.size() == 1) return *matching.front();
+  refuse("it does not name its operator; add \"op\" to it, or pass --op");
+}
+
+}  // namespace
+
+Suite load_suite(const std::filesystem::path& file, const std::string& op_name) {
+  CaseFile read = parse_case_file(read_file(file, kLargestCaseFile), file.string());
+  const std::string& name = read.op.empty() ? op_name : read.op;
+  try {
+    const Operator& op = name.empty() ? guess_operator(file, read.cases) : find_operator(name);
+    return {file, op, std::move(read.cases)};
+  } catch (const Error& error) {
+    fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace opwright

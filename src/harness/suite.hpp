@@ -1,0 +1,25 @@
+// From a file that `test` is given to the cases that it stands for.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "formats/case.hpp"
+#include "opwright/operator.hpp"
+
+namespace opwright {
+
+struct Suite {
+  std::filesystem::path file;
+  Operator op;
+  std::vector<Case> cases;
+  /// Printed before the first case runs.
+  std::vector<std::string> notes;
+};
+
+/// The operator is the one that the file names; else `op_name`, unless that is empty; else the one
+/// that the file's name starts with; else the only one that has the tensors of every case.
+Suite load_suite(const std::filesystem::path& file, const std::string& op_name);
+
+}  // namespace opwright

@@ -1,0 +1,118 @@
+#include "harness/trial.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/fail.hpp"
+#include "harness/compare.hpp"
+#include "harness/data.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+namespace {
+
+Call bind_case(const Operator& op, const Case& test) {
+  std::vector<std::optional<TensorDesc>> inputs(op.spec().inputs.size());
+  for (const CaseInput& input : test.inputs)
+    inputs[input_position(op.spec(), input.name)] = input.desc;
+  return op.bind(std::move(inputs), test.attributes, names_of(test.outputs));
+}
+
+Tensor make_input(const Operator& op, const Call& call, const CaseInput& input, Random random) {
+  if (!input.data) {
+    const std::size_t index = input_position(op.spec(), input.name);
+    const auto range_of = op.implementation().input_range;
+    return uniform_tensor(input.desc, random.fork(index),
+                          range_of != nullptr ? range_of(call, index) : std::nullopt);
+  }
+  Tensor given = input.data();
+  if (given.dtype != input.desc.dtype || given.shape != input.desc.shape) {
+    fail(ErrorKind::unreadable, "the data of {} is {}, not {}", input.name, to_string(given),
+         to_string(input.desc));
+  }
+  if (given.strides == input.desc.strides) return given;
+  Tensor laid_out = blank_tensor(input.desc);
+  copy_elements(given, laid_out);
+  return laid_out;
+}
+
+std::map<std::string, Tensor> ask_reference(const Operator& op, const Call& call, Views inputs) {
+  if (op.implementation().reference == nullptr) return {};
+  std::map<std::string, Tensor> outputs;
+  std::vector<TensorView> views(call.outputs.size());
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const std::optional<TensorDesc>& desc = call.outputs[i];
+    if (!desc) continue;
+    views[i] = outputs[op.spec().outputs[i].name] =
+        Tensor({is_floating(desc->dtype) ? DType::float64 : desc->dtype, desc->shape});
+  }
+  op.implementation().reference(call, inputs, views);
+  return outputs;
+}
+
+std::string check_desc(const TensorDesc& got, const CaseOutput& declared) {
+  const TensorDesc want(declared.dtype.value_or(got.dtype), declared.shape.value_or(got.shape));
+  if (want.dtype == got.dtype && want.shape == got.shape) return {};
+  return fmt::format("it is {} but should be {}", to_string(got), to_string(want));
+}
+
+}  // namespace
+
+Trial::Trial(Operator op, Case test)
+    : op_(std::move(op)),
+      test_(std::move(test)),
+      call_(bind_case(op_, test_)),
+      inputs_(call_.inputs.size()) {
+  for (const CaseInput& input : test_.inputs) {
+    inputs_[input_position(op_.spec(), input.name)] =
+        make_input(op_, call_, input, Random(test_.seed));
+  }
+  input_views_ = views_of(inputs_);
+}
+
+const CaseOutput* Trial::case_output(std::size_t output) const {
+  return find_named(test_.outputs, op_.spec().outputs[output].name);
+}
+
+std::vector<std::optional<Tensor>> Trial::make_expected() const {
+  std::vector<std::optional<Tensor>> expected(call_.outputs.size());
+  std::optional<std::map<std::string, Tensor>> computed;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!call_.outputs[i]) continue;
+    if (const CaseOutput* given = case_output(i); given != nullptr && given->data) {
+      expected[i] = given->data();
+      continue;
+    }
+    if (!computed) {
+      computed = test_.oracle ? test_.oracle(call_, inputs()) : ask_reference(op_, call_, inputs());
+    }
+    if (auto found = computed->extract(op_.spec().outputs[i].name)) {
+      expected[i] = std::move(found.mapped());
+    }
+  }
+  return expected;
+}
+
+std::string Trial::judge(Views outputs) {
+  if (!expected_) expected_ = make_expected();
+  const std::vector<std::optional<Tensor>>& expected = *expected_;
+  const bool expects_any = std::ranges::any_of(expected, &std::optional<Tensor>::has_value);
+  std::vector<std::string> findings;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    const CaseOutput* given = case_output(i);
+    const std::optional<Tensor>& want = expected[i];
+    // A golden file may hold only some of the outputs.
+    if (!call_.outputs[i] || (!want && given == nullptr && expects_any)) continue;
+    const CaseOutput declared = given != nullptr ? *given : CaseOutput();
+    std::string finding = check_desc(outputs[i], declared);
+    if (finding.empty()) {
+      finding = want ? compare(outputs[i], *want,
+                               declared.tolerance.value_or(contract_tolerance(outputs[i].dtype)))
+                     : "there is nothing to compare it against: no expected data and no reference";
+    }
+    if (finding.empty()) continue;
+    findings.push_back(fmt::format("{}: {}", op_.spec().outputs[i].name, finding));
+  }
+  return fmt::to_string(fmt::join(findings, "\n"));
+}
+
+}  // namespace opwright
