@@ -1,0 +1,190 @@
+#include "ops/problems.hpp"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <vector>
+
+#include "harness/data.hpp"
+
+namespace opwright {
+namespace {
+
+constexpr double kMostElements = 3e6;
+
+// A line that is being made up, and the dice for it.
+class Draft {
+ public:
+  Draft(std::string_view op, std::uint64_t seed) : random_(seed) {
+    text_ = fmt::format(R"({{"name": "random_{0}", "op": "{1}", "seed": {0})", seed, op);
+    set("misaligned", one_in(5));
+  }
+
+  double uniform() { return random_.uniform(draws_++); }
+  std::int64_t between(std::int64_t low, std::int64_t high) {
+    return low + random_.below(draws_++, high - low + 1);
+  }
+  bool one_in(std::int64_t count) { return between(1, count) == 1; }
+  template <typename T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+
+  /// Any order of magnitude, the larger ones more often.
+  double size() { return std::pow(kMostElements, std::sqrt(uniform())); }
+
+  /// Often a round number, as models have and vectors need, and otherwise any.
+  std::int64_t extent_near(double wanted) {
+    const auto extent = std::max<std::int64_t>(std::llround(wanted), 1);
+    const auto step = pick<std::int64_t>({1, 1, 2, 8, 8, 32});
+    return extent >= step ? extent / step * step : extent;
+  }
+
+  /// Extents whose product is about `size`.
+  Dims shape(std::size_t rank, double size) {
+    std::vector<double> weights(rank);
+    double total = 0;
+    for (double& weight : weights) total += weight = std::pow(uniform(), 2) + 1e-9;
+    Dims extents;
+    for (const double weight : weights)
+      extents.push_back(extent_near(std::pow(size, weight / total)));
+    return extents;
+  }
+
+  void maybe_empty(std::int64_t& extent) { extent = one_in(40) ? 0 : extent; }
+
+  template <typename T>
+  void set(std::string_view key, const T& value) {
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      text_ += fmt::format(R"(, "{}": "{}")", key, value);
+    } else {
+      text_ += fmt::format(R"(, "{}": {})", key, value);
+    }
+  }
+
+  const char* float_type() { return pick({"float32", "float16", "bfloat16"}); }
+
+  void set_layout(std::int64_t channels) {
+    const bool channels_last = one_in(2);
+    set("channels_last", channels_last);
+    if (channels_last && one_in(3)) {
+      set("pitch",
+          pick({channels, channels + 1, round_up(channels, 8), round_up(channels, 8) + 8}));
+    }
+  }
+
+  std::string line() const { return text_ + "}"; }
+
+ private:
+  Random random_;
+  std::uint64_t draws_ = 0;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string group_norm_problem(std::uint64_t seed) {
+  const bool has_skip = seed % 2 == 1;
+  Draft draft(has_skip ? "skip_group_norm" : "group_norm", seed);
+  const auto rank = draft.pick<std::size_t>({2, 3, 4, 4, 4, 4, 5});
+  const double size = draft.size();
+  Dims nchw = draft.shape(rank + 1, size);
+  std::int64_t groups = nchw.back();
+  std::int64_t samples = nchw[0];
+  std::int64_t group_channels = nchw[1];
+  nchw = Dims(std::span(nchw).first(rank));
+  if (rank > 2 && !draft.one_in(3)) {  // As models have them: few samples, and many pixels.
+    samples = draft.between(1, 4);
+    groups = draft.pick({1, 2, 3, 8, 32, 32, 32});
+    group_channels = draft.pick({1, 2, 3, 4, 8, 10, 16, 20, 30, 40, 80});
+    const Dims spatial = draft.shape(rank - 2, size / (samples * groups * group_channels));
+    std::ranges::copy(spatial, nchw.begin() + 2);
+  }
+  nchw[0] = samples;
+  nchw[1] = groups * group_channels;
+  draft.maybe_empty(nchw[draft.between(0, rank - 1)]);
+
+  draft.set("nchw", nchw);
+  draft.set("groups", groups);
+  draft.set("dtype", draft.float_type());
+  if (draft.one_in(2)) {
+    draft.set("gamma_dtype", draft.float_type());
+    draft.set("beta_dtype", draft.float_type());
+  }
+  draft.set_layout(nchw[1]);
+  draft.set("silu", draft.one_in(2));
+  draft.set("mean", draft.pick({0, 0, 0, 3, -30}));
+  if (has_skip) {
+    draft.set("skip", draft.pick({"full", "full", "per_channel", "per_channel_4d"}));
+    draft.set("bias", draft.one_in(2));
+    draft.set("sum_output", draft.one_in(2));
+  }
+  return draft.line();
+}
+
+std::string crop_and_resize_problem(std::uint64_t seed) {
+  Draft draft("crop_and_resize", seed);
+  const double size = draft.size();
+  std::int64_t images = draft.between(1, 3);
+  std::int64_t channels =
+      draft.one_in(4) ? 3 : draft.extent_near(std::pow(size, draft.uniform() / 2));
+  const double plane = std::max(size / (images * channels), 1.0);
+  const Dims image = draft.shape(2, std::pow(plane, std::sqrt(std::sqrt(draft.uniform()))));
+  const std::int64_t side = draft.pick({7, 14});
+  const Dims crop =
+      draft.one_in(3) ? Dims{side, side} : draft.shape(2, std::pow(plane, draft.uniform()));
+  std::int64_t boxes = draft.extent_near(plane / product(crop));
+  draft.maybe_empty(*draft.pick({&images, &channels, &boxes}));
+
+  const std::int64_t square = draft.extent_near(std::sqrt(product(image)));
+  draft.set("nchw", draft.one_in(2) ? Dims{images, channels, image[0], image[1]}
+                                    : Dims{images, channels, square + draft.between(0, 5), square});
+  draft.set("crop", crop);
+  draft.set("boxes_per_image", boxes);
+  draft.set("dtype", draft.float_type());
+  draft.set_layout(channels);
+  using Sides = std::array<double, 2>;
+  draft.set("box_side", draft.pick<Sides>({{0.05, 0.6}, {0, 1}, {0, 0.001}, {0, 0}, {1, 30}}));
+  draft.set("boxes", draft.pick({"inside", "inside", "flipped", "straddling", "edges", "non_finite",
+                                 "mixed", "mixed"}));
+  draft.set("infinite_pixels", draft.one_in(8));
+  return draft.line();
+}
+
+std::string scatter_elements_problem(std::uint64_t seed) {
+  Draft draft("scatter_elements", seed);
+  const auto rank = draft.pick<std::int64_t>({1, 2, 2, 2, 2, 3, 3, 4, draft.between(5, 9)});
+  const std::int64_t axis = draft.between(0, rank - 1);
+  Dims updates = draft.shape(rank, draft.size());
+  Dims data = updates;
+  if (draft.one_in(4)) {  // Indices that are narrower than the data.
+    for (int i = 0; i < 2; ++i) data[draft.between(0, rank - 1)] += draft.between(1, 3);
+  }
+  // From many updates for each target to many targets for each update.
+  const double most_targets = kMostElements / product(data) * data[axis];
+  const double targets = updates[axis] * std::pow(2.0, draft.between(-10, 6));
+  data[axis] = draft.extent_near(std::min(targets, most_targets));
+  const std::int64_t emptied = draft.between(0, rank - 1);
+  draft.maybe_empty(updates[emptied]);
+  if (updates[emptied] == 0 && draft.one_in(2)) data[emptied] = 0;
+
+  draft.set("data", data);
+  draft.set("updates", updates);
+  draft.set("axis", draft.one_in(3) ? axis - rank : axis);
+  draft.set("dtype", draft.one_in(3) ? draft.pick({"int32", "int64"}) : draft.float_type());
+  draft.set("reduction", draft.pick({"none", "add", "add", "mul", "min", "max", "mean"}));
+  draft.set("deterministic", draft.one_in(3));
+  draft.set("values", draft.pick({"normal", "normal", "integers", "extreme"}));
+  const std::string_view pattern =
+      draft.pick({"uniform", "uniform", "uniform", "skewed", "rows", "rows", "sorted_rows",
+                  "skewed_rows", "batched_rows", "almost_rows", "single"});
+  draft.set("indices", pattern);
+  draft.set("index_dtype", draft.pick({"int32", "int64", "int64"}));
+  const char* expanded = pattern == "almost_rows" ? "dense" : "expanded";
+  draft.set("index_layout",
+            draft.pick({"dense", "dense", "dense", expanded, expanded, "transposed", "spaced"}));
+  draft.set("negative", draft.one_in(3));
+  return draft.line();
+}
+
+}  // namespace opwright

@@ -1,0 +1,16 @@
+// Seeded random problems. Each is a line of a workload file, which `opwright bench` takes too.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace opwright {
+
+using ProblemMaker = std::string (*)(std::uint64_t seed);
+
+/// With and without a skip.
+std::string group_norm_problem(std::uint64_t seed);
+std::string crop_and_resize_problem(std::uint64_t seed);
+std::string scatter_elements_problem(std::uint64_t seed);
+
+}  // namespace opwright
