@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -12,6 +13,12 @@ inline std::optional<std::int64_t> int_tunable(const Attributes& tunables, std::
   const auto found = tunables.find(name);
   if (found == tunables.end()) return std::nullopt;
   return found->second.as_int();
+}
+
+/// The tunable, or else the planner's own choice, brought within what suits the call.
+inline std::int64_t tunable_within(const Attributes& tunables, std::string_view name,
+                                   std::int64_t preferred, std::int64_t low, std::int64_t high) {
+  return std::max(low, std::min(int_tunable(tunables, name).value_or(preferred), high));
 }
 
 /// The STRATEGY that was asked for, or "" to leave the choice to the planner.
