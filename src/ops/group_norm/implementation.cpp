@@ -8,6 +8,10 @@ Implementation implementation() {
   code.cpu_policies = cpu_policies();
   code.reference = reference;
 
+  if constexpr (OPWRIGHT_HAS_CUDA) {
+    code.plan_cuda = plan_cuda;
+    code.cuda_policies = cuda_policies();
+  }
   return code;
 }
 

@@ -1,0 +1,71 @@
+// How group norm is cut up on the GPU.
+//
+// A *slab* is some whole groups of one sample. A *team* of blocks normalises one slab at a time,
+// each block taking a *share* of its positions. A thread loads its part of the share in *batches*:
+// the last stays in registers, the first few are stashed in shared memory, and only those between
+// are read a second time.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/divisor.hpp"
+#include "kernels/cuda/exchange.hpp"
+#include "ops/group_norm/problem.hpp"
+
+namespace opwright::group_norm_op {
+
+/// With 128 registers each, these fill a multiprocessor.
+inline constexpr int kMaxThreads = 512;
+
+/// Vectors in one batch of one thread.
+OPWRIGHT_HOST_DEVICE constexpr int batch_size(int vector_bytes) {
+  return vector_bytes == gpu::kVectorBytes ? 8 : 16;
+}
+
+enum class Tiling : std::uint8_t {
+  /// For channels last. A position is a pixel, and a thread keeps to one vector of channels.
+  columns,
+  /// A slab is one group, and a position one vector of it. With vectors of one element, this
+  /// takes any problem.
+  flat,
+};
+
+struct Params {
+  Pointers pointers;
+  gpu::Mailbox mailbox;
+  Problem problem;
+
+  std::int64_t slabs;
+  gpu::Divisor64 slabs_per_sample;
+  std::int64_t group_channels;
+  int slab_groups;
+  int teams;
+  gpu::Divisor32 team_size;
+
+  std::int64_t positions;
+  int share;
+  /// The block's threads, as positions that it takes at once by vectors across the slab.
+  gpu::Divisor32 rows;
+  gpu::Divisor32 columns;
+  /// The bytes from one of a thread's vectors to its next.
+  std::uint32_t step_bytes;
+  /// For the column tiling, `group_channels` again.
+  gpu::Divisor32 group_width;
+  /// For the flat tiling, how many elements of a group lie side by side.
+  gpu::Divisor64 run;
+  int batches;
+  int stashed_batches;
+  /// The log2 of how many lanes merge the moments of one group.
+  int merge_lanes_log2;
+
+  /// Offsets in shared memory, which starts with the threads' moments.
+  int statistics_offset;
+  int affine_offset;
+  int stash_offset;
+};
+
+/// `adds` is whether there is a skip. Vectors are 16 bytes, one element, or for columns 4 bytes.
+template <typename T>
+gpu::KernelFunction<Params> kernel_for(Tiling tiling, int vector_bytes, bool adds);
+
+}  // namespace opwright::group_norm_op
