@@ -7,8 +7,8 @@
 namespace opwright::crop_and_resize_op {
 
 struct Problem {
-  std::int64_t crop_pixels() const { return std::int64_t{crop_height} * crop_width; }
-  std::int64_t image_pixels() const { return std::int64_t{height} * width; }
+  constexpr std::int64_t crop_pixels() const { return std::int64_t{crop_height} * crop_width; }
+  constexpr std::int64_t image_pixels() const { return std::int64_t{height} * width; }
   std::int64_t output_count() const { return images * boxes * channels * crop_pixels(); }
 
   DType dtype;

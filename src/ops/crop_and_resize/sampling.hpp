@@ -43,7 +43,7 @@ class AxisSampler {
   OPWRIGHT_HOST_DEVICE Tap operator()(int sample) const {
     float position = start_ + unfused_product(static_cast<float>(sample), step_);
     // Rounding must not push the edge of a box that lies within the image out of it.
-    if (is_within_) position = fminf(fmaxf(position, 0.0F), last_);
+    if (is_within_ != 0) position = fminf(fmaxf(position, 0.0F), last_);
     // A non-finite edge makes every position non-finite, so it lands here too.
     if (!(position >= 0 && position <= last_)) return {-1, -1, 0};
     const int low = static_cast<int>(position);
@@ -55,7 +55,7 @@ class AxisSampler {
   float start_ = 0;
   float step_ = 0;
   float last_ = 0;
-  bool is_within_ = false;
+  int is_within_ = 0;  // A whole word, so that a GPU loads a sampler in one piece.
 };
 
 }  // namespace opwright::crop_and_resize_op

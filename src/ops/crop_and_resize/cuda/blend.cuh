@@ -1,0 +1,41 @@
+#pragma once
+
+#include "kernels/cuda/vector.cuh"
+#include "ops/crop_and_resize/problem.hpp"
+#include "ops/crop_and_resize/sampling.hpp"
+
+namespace opwright::crop_and_resize_op {
+
+struct alignas(16) BoxSampler {
+  __device__ BoxSampler(const Problem& problem, const float* rois, std::int64_t box)
+      : rows(rois[4 * box], rois[4 * box + 2], problem.height, problem.crop_height),
+        columns(rois[4 * box + 1], rois[4 * box + 3], problem.width, problem.crop_width) {}
+
+  AxisSampler rows;
+  AxisSampler columns;
+};
+
+/// The four pixels around one sample, N channels of each.
+template <typename T, int N>
+struct Corners {
+  /// Reads `pixel(row, column)` for taps that are inside.
+  template <typename Pixel>
+  __device__ static Corners at(const Tap& y, const Tap& x, Pixel pixel) {
+    return {pixel(y.low, x.low), pixel(y.low, x.high), pixel(y.high, x.low), pixel(y.high, x.high)};
+  }
+
+  __device__ gpu::Vector<T, N> blend(const Tap& y, const Tap& x) const {
+    const auto mix = [](float a, float b, float fraction) { return fmaf(b - a, fraction, a); };
+    return gpu::Vector<T, N>::rounded([&](int lane) {
+      return mix(mix(top_left[lane], top_right[lane], x.fraction),
+                 mix(bottom_left[lane], bottom_right[lane], x.fraction), y.fraction);
+    });
+  }
+
+  gpu::Vector<T, N> top_left;
+  gpu::Vector<T, N> top_right;
+  gpu::Vector<T, N> bottom_left;
+  gpu::Vector<T, N> bottom_right;
+};
+
+}  // namespace opwright::crop_and_resize_op
