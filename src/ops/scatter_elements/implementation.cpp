@@ -9,6 +9,10 @@ Implementation implementation() {
   code.reference = reference;
   code.input_range = input_range;
 
+  if constexpr (OPWRIGHT_HAS_CUDA) {
+    code.plan_cuda = plan_cuda;
+    code.cuda_policies = cuda_policies();
+  }
   return code;
 }
 

@@ -1,0 +1,37 @@
+#include "ops/scatter_elements/cuda/strategy.hpp"
+
+namespace opwright::scatter_elements_op {
+
+GlobalCells::GlobalCells(const Job& job, WorkspaceLayout& workspace)
+    : count_(job.layout.data_count()),
+      are_the_output_(job.functions.cell_is_element),
+      lifting_is_copying_(job.functions.lift == job.functions.copy) {
+  const std::int64_t blocks = ceil_div(count_ * job.element_bytes(), kThreads * gpu::kVectorBytes);
+  copy_ = {job.functions.copy, {blocks, kThreads}, job.gpu};
+  lift_ = {job.functions.lift, {blocks, kThreads}, job.gpu};
+  if (are_the_output_) return;
+  memory_ = workspace.add<std::byte>(count_ * job.functions.cell_bytes);
+  // No more blocks than run at once, so that it costs little when there is nothing to do.
+  finish_ = {job.functions.finish,
+             {std::min(blocks, gpu::resident_blocks(job.gpu, kThreads)), kThreads},
+             job.gpu};
+}
+
+void GlobalCells::place(Pointers& pointers, const Context& context) const {
+  pointers.cells = are_the_output_ ? pointers.output : memory_.in(context.workspace);
+}
+
+void GlobalCells::copy_data(const Pointers& pointers, Stream stream) const {
+  if (pointers.data != pointers.output) copy_({pointers.data, pointers.output, count_}, stream);
+}
+
+void GlobalCells::lift(const Pointers& pointers, Stream stream) const {
+  if (lifting_is_copying_) return copy_data(pointers, stream);
+  lift_({pointers.data, pointers.cells, count_}, stream);
+}
+
+void GlobalCells::finish(const Pointers& pointers, Stream stream, const unsigned* condition) const {
+  finish_({pointers.cells, pointers.output, count_, condition}, stream);
+}
+
+}  // namespace opwright::scatter_elements_op

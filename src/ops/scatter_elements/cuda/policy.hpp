@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "ops/scatter_elements/cuda/params.hpp"
+
+namespace opwright::scatter_elements_op {
+
+/// A problem as the strategies see it.
+struct Job {
+  std::int64_t element_bytes() const { return static_cast<std::int64_t>(size_of(dtype)); }
+
+  Layout layout;
+  DType dtype;
+  Reduction reduction;
+  bool deterministic;
+  Functions functions;
+  gpu::Properties gpu;
+  /// What a strategy may take beside the cells.
+  std::int64_t spare_workspace;
+};
+
+/// Atomics on global cells. It takes any job.
+struct SpreadPolicy {
+  bool is_sparse;
+};
+
+/// Tiles of cells in shared memory.
+struct TilePolicy {
+  int threads;
+  int outers;
+  int columns;
+  std::int64_t target_ranges;
+  std::int64_t position_ranges;
+};
+
+/// Rows of updates bucketed by target, and gathered.
+struct RowPolicy {
+  int capacity;
+};
+
+/// Updates sorted by target, and combined in order.
+struct SortPolicy {
+  int units_per_round;
+  unsigned keys_per_round;
+};
+
+using Policy = std::variant<SpreadPolicy, TilePolicy, RowPolicy, SortPolicy>;
+
+std::string to_string(const Policy& policy);
+
+Policy choose_policy(const Job& job, const Tunables& tunables);
+
+/// Whether the sort takes whole rows as its units.
+inline bool has_expanded_rows(const Layout& layout) {
+  return layout.inner > 1 && layout.inner_stride == 0;
+}
+
+}  // namespace opwright::scatter_elements_op

@@ -1,0 +1,165 @@
+// Each reduction, as a *cell* that accumulates one element of the output.
+#pragma once
+
+#include <limits>
+
+#include "kernels/cuda/vector.cuh"
+#include "ops/scatter_elements/problem.hpp"
+
+namespace opwright::scatter_elements_op {
+
+/// The unsigned type of the same size that CUDA's atomics take.
+template <typename T>
+using Bits = std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned>;
+
+/// Integers wrap, which only unsigned arithmetic is allowed to do.
+template <typename T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, Bits<T>, T>;
+
+template <typename T>
+__device__ void atomic_add(T* cell, T value) {
+  atomicAdd(reinterpret_cast<Wrapping<T>*>(cell), static_cast<Wrapping<T>>(value));
+}
+
+template <typename T, typename Combine>
+__device__ void atomic_combine(T* cell, T value, Combine combine) {
+  auto* bits = reinterpret_cast<Bits<T>*>(cell);
+  Bits<T> seen = *static_cast<volatile Bits<T>*>(bits);
+  while (true) {
+    const auto wanted = gpu::bit_cast<Bits<T>>(combine(gpu::bit_cast<T>(seen), value));
+    if (wanted == seen) return;
+    const Bits<T> found = atomicCAS(bits, seen, wanted);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+
+/// lift() turns the data's value or an update into a cell, combine() joins an earlier cell with a
+/// later one, apply() does that atomically in memory, and finish() gives the result.
+template <typename T, Reduction kReduction>
+struct Reducer;
+
+template <typename T>
+struct WideCell {
+  using Element = T;
+  using Cell = gpu::Widened<T>;
+  __device__ static Cell lift(T value) { return gpu::widen(value); }
+  __device__ static T finish(Cell cell) { return gpu::narrow<T>(cell); }
+};
+
+/// It has no identity, so it never runs on private tiles.
+template <typename T>
+struct Reducer<T, Reduction::none> {
+  using Element = T;
+  using Cell = T;
+  __device__ static Cell lift(T value) { return value; }
+  __device__ static T finish(Cell cell) { return cell; }
+  __device__ static Cell combine(Cell /*earlier*/, Cell later) { return later; }
+  __device__ static void apply(Cell* cell, Cell value) { *cell = value; }
+};
+
+template <typename T>
+struct Reducer<T, Reduction::add> : WideCell<T> {
+  using Cell = gpu::Widened<T>;
+  __device__ static Cell identity() { return -Cell{0}; }
+  __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) + Wrapping<Cell>(b); }
+  __device__ static void apply(Cell* cell, Cell value) { atomic_add(cell, value); }
+};
+
+template <typename T>
+struct Reducer<T, Reduction::mul> : WideCell<T> {
+  using Cell = gpu::Widened<T>;
+  __device__ static Cell identity() { return 1; }
+  __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) * Wrapping<Cell>(b); }
+  __device__ static void apply(Cell* cell, Cell value) { atomic_combine(cell, value, combine); }
+};
+
+/// As signed integers, floats from +0 up keep their order; as unsigned ones, the negative floats
+/// come above those, in reverse. So integer atomics serve, and a NaN of the right sign always wins.
+template <typename T, bool kIsMax>
+struct Extremum : WideCell<T> {
+  using Cell = gpu::Widened<T>;
+  static constexpr bool kIsFloat = std::is_same_v<Cell, float>;
+
+  __device__ static Cell nan() { return __uint_as_float(kIsMax ? 0x7fffffff : 0xffffffff); }
+
+  __device__ static Cell identity() {
+    using Limits = std::numeric_limits<Cell>;
+    if constexpr (kIsFloat) return kIsMax ? -Limits::infinity() : Limits::infinity();
+    return kIsMax ? Limits::min() : Limits::max();
+  }
+
+  __device__ static Cell lift(T value) {
+    const Cell cell = gpu::widen(value);
+    return cell != cell ? nan() : cell;
+  }
+
+  __device__ static Cell combine(Cell a, Cell b) {
+    if (a != a || b != b) return nan();
+    return kIsMax ? max(a, b) : min(a, b);
+  }
+
+  __device__ static void apply(Cell* cell, Cell value) {
+    if constexpr (kIsFloat) {
+      const int bits = __float_as_int(value);
+      if (bits >= 0) {
+        keep<kIsMax, int>(cell, bits);
+      } else {
+        keep<!kIsMax, unsigned>(cell, bits);
+      }
+    } else if (sizeof(Cell) == 8 && __isShared(cell)) {
+      atomic_combine(cell, value,
+                     combine);  // There is no such instruction, and most change nothing.
+    } else {
+      keep<kIsMax, std::make_signed_t<Bits<Cell>>>(cell, value);
+    }
+  }
+
+ private:
+  template <bool kLarger, typename Int>
+  __device__ static void keep(Cell* cell, Int value) {
+    auto* bits = reinterpret_cast<Int*>(cell);
+    kLarger ? atomicMax(bits, value) : atomicMin(bits, value);
+  }
+};
+
+template <typename T>
+struct Reducer<T, Reduction::min> : Extremum<T, false> {};
+
+template <typename T>
+struct Reducer<T, Reduction::max> : Extremum<T, true> {};
+
+template <typename T>
+struct Reducer<T, Reduction::mean> {
+  using Element = T;
+  using Sum = std::conditional_t<std::is_integral_v<T>, std::int64_t, float>;
+  using Adder = Reducer<Sum, Reduction::add>;
+  struct alignas(2 * sizeof(Sum)) Cell {
+    Sum sum;
+    Bits<Sum> count;
+  };
+
+  __device__ static Cell identity() { return {Adder::identity(), 0}; }
+  __device__ static Cell lift(T value) { return {gpu::widen(value), 1}; }
+  __device__ static Cell combine(Cell a, Cell b) {
+    return {Adder::combine(a.sum, b.sum), a.count + b.count};
+  }
+
+  __device__ static void apply(Cell* cell, Cell value) {
+    atomic_add(&cell->sum, value.sum);
+    atomic_add(&cell->count, value.count);
+  }
+
+  __device__ static T finish(Cell cell) {
+    const auto count = static_cast<Sum>(cell.count);
+    if constexpr (std::is_integral_v<T>) {
+      // For a negative sum, ~(~sum / count) rounds down.
+      const Sum sign = cell.sum >> 63;
+      return static_cast<T>(static_cast<Bits<Sum>>(cell.sum ^ sign) / cell.count ^ sign);
+    } else {
+      return gpu::narrow<T>(cell.sum / count);
+    }
+  }
+};
+
+}  // namespace opwright::scatter_elements_op

@@ -1,0 +1,194 @@
+// Walking one region of the updates.
+#pragma once
+
+#include "kernels/cuda/launch.cuh"
+#include "ops/scatter_elements/cuda/index.cuh"
+#include "ops/scatter_elements/cuda/params.hpp"
+#include "ops/scatter_elements/cuda/reducer.cuh"
+
+namespace opwright::scatter_elements_op {
+
+/// A region, and this thread's place in it.
+struct Region {
+  __device__ Region(const Regions& regions, std::int64_t number) {
+    const auto [column_set, column_block] = regions.column_blocks.divide(number);
+    const auto [target_set, target_range] = regions.target_ranges.divide(column_set);
+    const auto [outer_block, position_range] = regions.position_ranges.divide(target_set);
+    const auto [row, column_lane] = regions.columns.divide(threadIdx.x);
+    const auto [outer_lane, position_lane] = regions.position_lanes.divide(row);
+    first_outer = outer_block * regions.outers;
+    first_position = position_range * regions.positions;
+    first_target = target_range * regions.targets;
+    column = column_block * regions.columns.value() + column_lane;
+    lane = {outer_lane, position_lane, column_lane, row};
+  }
+
+  std::int64_t first_outer;
+  std::int64_t first_position;
+  std::int64_t first_target;
+  std::int64_t column;
+  struct {
+    int outer;
+    int position;
+    int column;
+    int row;
+  } lane;
+};
+
+/// The targets [first, first + count) that a thread keeps, and the cells that they have.
+template <typename Int>
+struct Window {
+  Int first;
+  Int count;
+  Int first_cell;
+  Int cell_stride;
+};
+
+/// One thread's updates in a region, read a batch at a time. Int holds a target or a cell's number.
+template <typename R, typename Int>
+class UpdateReader {
+  using T = typename R::Element;
+  using Cell = typename R::Cell;
+  using Value = gpu::Vector<T, 1>;
+  static constexpr int kBatch = sizeof(Cell) > 4 ? 4 : 8;
+  static constexpr Int kNoCell = -1;
+
+ public:
+  __device__ UpdateReader(const Pointers& pointers, const Layout& layout, const Regions& regions,
+                          const Region& region)
+      : pointers_(pointers), layout_(layout), regions_(regions) {
+    const std::int64_t outer = region.first_outer + region.lane.outer;
+    const std::int64_t position = region.first_position + region.lane.position;
+    const auto positions = static_cast<int>(
+        min(std::int64_t{regions.positions}, layout.positions - region.first_position));
+    const bool is_active =
+        region.lane.outer < regions.outers && outer < layout.outer && region.column < layout.inner;
+    const int reach = is_active ? positions - region.lane.position : 0;
+    left_ = regions.position_lanes.divide(reach + step() - 1).quotient;
+    row_ = outer * layout.positions + position;
+    update_ = static_cast<const T*>(pointers.updates) + row_ * layout.inner + region.column;
+    index_ = static_cast<const int*>(pointers.indices) +
+             layout.index_bytes / 4 *
+                 (outer * layout.outer_stride + position * layout.position_stride +
+                  region.column * layout.inner_stride);
+  }
+
+  /// Starts loading the next batch, leaving out rows that `is_wanted`, unless null, marks 0.
+  __device__ void load(const std::uint8_t* is_wanted) {
+    loaded_ = (1U << min(left_, kBatch)) - 1;
+    if (is_wanted) {
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        if (k < left_ && !is_wanted[row_ + k * step()]) loaded_ &= ~(1U << k);
+      }
+    }
+    // Nothing here may use what it loads, not even to extend a sign: that would wait for it.
+    const auto load_with = [&](auto load_index) {
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        if (loaded_ >> k & 1) {
+          load_index(indices_[k]);
+          values_[k] = Value::load(update_);
+        }
+        index_ = gpu::advanced(index_, regions_.index_step_words);
+        update_ = gpu::advanced(update_, regions_.update_step);
+      }
+    };
+    if (layout_.index_bytes == 8) {
+      load_with([&](Words& index) { index = Words::load(index_); });
+    } else {
+      load_with([&](Words& index) { index.words[0] = gpu::Vector<int, 1>::load(index_).words[0]; });
+    }
+    left_ = max(left_ - kBatch, 0);
+    row_ += kBatch * step();
+  }
+
+  /// After load(), calls `use(cell number, value)` for the updates in the window. Whole warps call
+  /// it. Runs of one target are combined first, or sorted indices would queue on every atomic.
+  template <typename Use>
+  __device__ void drain(const std::uint8_t* is_wanted, const Window<Int>& window, Use use) {
+    unsigned bad = 0;
+    while (true) {
+      Int cells[kBatch];
+      Cell values[kBatch];
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        const Place<Int> place(index(k), static_cast<Int>(layout_.targets));
+        const Bits<Int> offset = Bits<Int>(place.target) - window.first;
+        const bool is_kept = (loaded_ >> k & 1) && place.exists && offset < window.count;
+        cells[k] = is_kept ? window.first_cell + Int(offset) * window.cell_stride : kNoCell;
+        values[k] = R::lift(values_[k].element(0));
+        if (!place.exists) bad |= loaded_ & 1U << k;
+      }
+      if (has_runs(cells)) combine_runs(cells, values);
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        if (cells[k] != kNoCell) use(cells[k], values[k]);
+      }
+      if (__all_sync(gpu::kAllLanes, left_ == 0)) break;
+      load(is_wanted);
+    }
+    if (bad != 0) gpu::report_fault(pointers_.bad_index_flag);
+  }
+
+ private:
+  using Words = gpu::Vector<int, 2>;
+
+  __device__ int step() const { return regions_.position_lanes.value(); }
+
+  __device__ std::int64_t index(int k) const {
+    const int low = indices_[k][0];
+    const int high = gpu::select(layout_.index_bytes == 8, indices_[k][1], low >> 31);
+    return gpu::bit_cast<std::int64_t>(int2{low, high});
+  }
+
+  // Judged from one update: does a quarter of the warp share its cell with the next position?
+  __device__ bool has_runs(const Int (&cells)[kBatch]) const {
+    const int columns = regions_.columns.value();
+    const Int below = __shfl_down_sync(gpu::kAllLanes, cells[0], columns);
+    const Int next = threadIdx.x % gpu::kWarpSize + columns < gpu::kWarpSize ? below : cells[1];
+    return __popc(__ballot_sync(gpu::kAllLanes, cells[0] != kNoCell && cells[0] == next)) >= 8;
+  }
+
+  // First along the batch, and then in a tournament between the lanes of each column.
+  __device__ void combine_runs(Int (&cells)[kBatch], Cell (&values)[kBatch]) const {
+#pragma unroll
+    for (int k = kBatch - 1; k > 0; --k) {
+      if (cells[k] != cells[k - 1]) continue;
+      values[k - 1] = R::combine(values[k - 1], values[k]);
+      cells[k] = kNoCell;
+    }
+    const int lane = threadIdx.x % gpu::kWarpSize;
+    const int row = regions_.columns.divide(lane).quotient;
+#pragma unroll 1
+    for (int rows = 1; rows * regions_.columns.value() < gpu::kWarpSize; rows *= 2) {
+      const int distance = rows * regions_.columns.value();
+      const bool is_first = (row & rows) == 0;
+      const int other = is_first ? lane + distance : lane - distance;
+#pragma unroll
+      for (int k = 0; k < kBatch; ++k) {
+        const Int other_cell = __shfl_sync(gpu::kAllLanes, cells[k], other);
+        const Cell other_value = gpu::shuffle(values[k], other);
+        if (other >= gpu::kWarpSize || other_cell != cells[k]) continue;
+        if (is_first) {
+          values[k] = R::combine(values[k], other_value);
+        } else {
+          cells[k] = kNoCell;
+        }
+      }
+    }
+  }
+
+  const Pointers& pointers_;
+  const Layout& layout_;
+  const Regions& regions_;
+  const int* index_;
+  const T* update_;
+  std::int64_t row_;
+  int left_;
+  unsigned loaded_;
+  Words indices_[kBatch] = {};
+  Value values_[kBatch] = {};
+};
+
+}  // namespace opwright::scatter_elements_op

@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "kernels/cuda/clear.hpp"
+#include "ops/scatter_elements/cuda/strategy.hpp"
+
+namespace opwright::scatter_elements_op {
+namespace {
+
+// How much of the indices one block compares.
+constexpr std::int64_t kVectorsPerBlock = 4096;
+
+class RowStrategy final : public Strategy {
+ public:
+  RowStrategy(const Job& job, const RowPolicy& policy, WorkspaceLayout& workspace)
+      : cells_(job, workspace), spread_(job), capacity_(policy.capacity) {
+    const Layout& layout = job.layout;
+    const std::int64_t buckets = layout.outer * layout.targets;
+    const std::int64_t rows = layout.outer * layout.positions;
+    counts_ = workspace.add<unsigned>(1 + buckets);
+    lists_ = workspace.add<int>(buckets * capacity_);
+    is_left_over_ = workspace.add<std::uint8_t>(rows);
+    clear_ = {counts_.bytes(), job.gpu};
+
+    const std::int64_t index_vectors =
+        layout.inner_stride == 0 ? 1 : layout.inner * layout.index_bytes / gpu::kVectorBytes;
+    const auto rows_per_block =
+        static_cast<int>(std::clamp<std::int64_t>(kVectorsPerBlock / index_vectors, 1, kThreads));
+    bucket_params_ = {.layout = layout,
+                      .positions = gpu::Divisor32(layout.positions),
+                      .row_vectors = gpu::Divisor32(index_vectors),
+                      .rows_per_block = rows_per_block};
+    bucket_ = {bucket_kernel(), {ceil_div(rows, rows_per_block), kThreads}, job.gpu};
+
+    row_vectors_ = gpu::Divisor64(layout.inner * job.element_bytes() / gpu::kVectorBytes);
+    vectors_ = buckets * row_vectors_.value();
+    gather_ = {job.functions.gather, {ceil_div(vectors_, kThreads), kThreads}, job.gpu};
+  }
+
+  void run(Pointers pointers, const Context& context) const override {
+    cells_.place(pointers, context);
+    const bool reads_index_vectors = bucket_params_.layout.inner_stride != 0;
+    const bool is_aligned =
+        are_aligned(gpu::kVectorBytes, pointers.data, pointers.updates, pointers.output,
+                    reads_index_vectors ? pointers.indices : nullptr);
+    const Buckets buckets = is_aligned ? gather_rows(pointers, context) : Buckets{};
+    if (!is_aligned) cells_.lift(pointers, context.stream);
+    spread_(pointers, Pass::apply, context.stream, buckets);
+    cells_.finish(pointers, context.stream, buckets.any_left_over);
+  }
+
+ private:
+  Buckets gather_rows(const Pointers& pointers, const Context& context) const {
+    unsigned* cleared = counts_.in(context.workspace);
+    const Buckets buckets{.counts = cleared + 1,
+                          .rows = lists_.in(context.workspace),
+                          .capacity = capacity_,
+                          .is_left_over = is_left_over_.in(context.workspace),
+                          .any_left_over = cleared};
+    clear_(cleared, context.stream);
+    BucketParams params = bucket_params_;
+    params.pointers = pointers;
+    params.buckets = buckets;
+    bucket_(params, context.stream);
+    gather_({pointers, buckets, vectors_, row_vectors_}, context.stream);
+    return buckets;
+  }
+
+  GlobalCells cells_;
+  Spread spread_;
+  int capacity_;
+  WorkspaceArray<unsigned> counts_;
+  WorkspaceArray<int> lists_;
+  WorkspaceArray<std::uint8_t> is_left_over_;
+  gpu::Clear clear_;
+  BucketParams bucket_params_;
+  gpu::Launch<BucketParams> bucket_;
+  std::int64_t vectors_;
+  gpu::Divisor64 row_vectors_;
+  gpu::Launch<GatherParams> gather_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_strategy(const Job& job, const RowPolicy& policy,
+                                        WorkspaceLayout& workspace) {
+  return std::make_unique<RowStrategy>(job, policy, workspace);
+}
+
+}  // namespace opwright::scatter_elements_op

@@ -1,0 +1,60 @@
+// The sequences of kernels that carry out each Policy.
+#pragma once
+
+#include <memory>
+
+#include "core/workspace.hpp"
+#include "ops/scatter_elements/cuda/policy.hpp"
+
+namespace opwright::scatter_elements_op {
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+  /// `pointers.cells` is not yet set.
+  virtual void run(Pointers pointers, const Context& context) const = 0;
+};
+
+std::unique_ptr<Strategy> make_strategy(const Job& job, const SpreadPolicy& policy,
+                                        WorkspaceLayout& workspace);
+std::unique_ptr<Strategy> make_strategy(const Job& job, const TilePolicy& policy,
+                                        WorkspaceLayout& workspace);
+std::unique_ptr<Strategy> make_strategy(const Job& job, const RowPolicy& policy,
+                                        WorkspaceLayout& workspace);
+std::unique_ptr<Strategy> make_strategy(const Job& job, const SortPolicy& policy,
+                                        WorkspaceLayout& workspace);
+
+/// A cell for every element of the output, and the passes that make and finish them.
+class GlobalCells {
+ public:
+  GlobalCells(const Job& job, WorkspaceLayout& workspace);
+
+  void place(Pointers& pointers, const Context& context) const;
+  void copy_data(const Pointers& pointers, Stream stream) const;
+  void lift(const Pointers& pointers, Stream stream) const;
+  void finish(const Pointers& pointers, Stream stream, const unsigned* condition = nullptr) const;
+
+ private:
+  std::int64_t count_;
+  bool are_the_output_;
+  bool lifting_is_copying_;
+  WorkspaceArray<std::byte> memory_;
+  gpu::Launch<ConvertParams> copy_;
+  gpu::Launch<ConvertParams> lift_;
+  gpu::Launch<ConvertParams> finish_;
+};
+
+/// The kernel that walks all updates with global atomics.
+class Spread {
+ public:
+  explicit Spread(const Job& job);
+  void operator()(const Pointers& pointers, Pass pass, Stream stream,
+                  const Buckets& left_over = {}) const;
+
+ private:
+  Layout layout_;
+  Regions regions_;
+  gpu::Launch<SpreadParams> launch_;
+};
+
+}  // namespace opwright::scatter_elements_op
