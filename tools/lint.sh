@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Checks formatting, and lints the host code and the Python. Takes a configured build folder.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
+.deps/venv/bin/ruff format --check --quiet .
+.deps/venv/bin/ruff check --quiet .
+files '*.py' ':!tests' | xargs .deps/venv/bin/mypy --strict
+run-clang-tidy -p "$1" -quiet -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option \
+  "^$PWD/(src|tests|examples)/.*\.cpp$" >"$1/clang-tidy.log" 2>&1 || {
+  grep -A3 -E '(warning|error): ' "$1/clang-tidy.log"
+  exit 1
+}
