@@ -20,7 +20,6 @@ include(cmake/cuda.cmake)
 include(cmake/modules.cmake)
 
 find_package(CLI11 2 REQUIRED)
-find_package(dlpack REQUIRED)
 find_package(fmt 10 REQUIRED)
 find_package(hwy 1.2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -1,0 +1,152 @@
+#include <array>
+#include <cstdio>
+
+#include "api/dlpack.hpp"
+#include "core/fail.hpp"
+#include "opwright/opwright.h"
+#include "opwright/plan_cache.hpp"
+
+struct OpwrightPlan {
+  opwright::Plan plan;
+  /// They point into the plan's call.
+  std::vector<std::optional<DLTensor>> outputs;
+};
+
+namespace opwright {
+namespace {
+
+// Not a string, so that reporting a lack of memory needs none.
+thread_local std::array<char, 1024> last_error;
+
+OpwrightStatus report(OpwrightStatus status, const char* message) noexcept {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+OpwrightStatus status_of(ErrorKind kind) {
+  if (kind == ErrorKind::unavailable) return OPWRIGHT_UNAVAILABLE;
+  return kind == ErrorKind::device ? OPWRIGHT_DEVICE_ERROR : OPWRIGHT_REFUSED;
+}
+
+template <typename Body>
+OpwrightStatus guarded(const Body& body) noexcept {
+  try {
+    body();
+    return OPWRIGHT_OK;
+  } catch (const Error& error) {
+    return report(status_of(error.kind()), error.what());
+  } catch (const std::bad_alloc&) {
+    return report(OPWRIGHT_UNAVAILABLE, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return report(OPWRIGHT_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return report(OPWRIGHT_INTERNAL_ERROR, "an unknown exception was thrown");
+  }
+}
+
+template <typename T>
+T* not_null(T* pointer, std::string_view name) {
+  if (pointer == nullptr) refuse("{} is null", name);
+  return pointer;
+}
+
+template <typename T>
+std::span<const T> array_at(const T* items, std::size_t count, std::string_view name) {
+  return {count == 0 ? items : not_null(items, name), count};
+}
+
+Attribute value_of(const OpwrightAttribute& attribute) {
+  if (attribute.kind == OPWRIGHT_INT) return attribute.value.integer;
+  if (attribute.kind == OPWRIGHT_FLOAT) return attribute.value.real;
+  if (attribute.kind == OPWRIGHT_TEXT) return not_null(attribute.value.text, attribute.name);
+  refuse("the kind of attribute '{}' is not an OpwrightAttributeKind", attribute.name);
+}
+
+Plan make_plan(const OpwrightCall& call) {
+  const Operator& op = find_operator(not_null(call.op, "op"));
+  std::vector<std::optional<TensorDesc>> inputs;
+  std::optional<Device> device;
+  for (const DLTensor* input : array_at(call.inputs, call.input_count, "inputs")) {
+    std::optional<TensorDesc>& desc = inputs.emplace_back();
+    if (input == nullptr) continue;
+    desc = from_dlpack(*input);
+    if (!device) device = from_dlpack(input->device);
+  }
+  Attributes attributes;
+  for (const auto& attribute : array_at(call.attributes, call.attribute_count, "attributes")) {
+    const char* name = not_null(attribute.name, "the name of an attribute");
+    if (!attributes.emplace(name, value_of(attribute)).second) {
+      refuse("attribute '{}' is given twice", name);
+    }
+  }
+  std::vector<std::string> outputs;
+  for (const char* name :
+       array_at(call.optional_outputs, call.optional_output_count, "optional_outputs")) {
+    outputs.emplace_back(not_null(name, "the name of an output"));
+  }
+  return op.plan(op.bind(std::move(inputs), attributes, outputs), {device.value_or(Device::cpu())});
+}
+
+void assign_views(std::vector<TensorView>& views, std::span<const DLTensor* const> tensors) {
+  views.clear();
+  for (const DLTensor* tensor : tensors) {
+    views.push_back(tensor != nullptr ? from_dlpack(*tensor) : TensorView());
+  }
+}
+
+}  // namespace
+}  // namespace opwright
+
+using namespace opwright;
+
+int opwright_abi_version() { return OPWRIGHT_ABI_VERSION; }
+
+const char* opwright_last_error() { return last_error.data(); }
+
+OpwrightStatus opwright_plan_create(const OpwrightCall* call, OpwrightPlan** plan) {
+  return guarded([&] {
+    *not_null(plan, "plan") = nullptr;
+    OpwrightPlan made{make_plan(*not_null(call, "call"))};
+    for (const std::optional<TensorDesc>& desc : made.plan.call().outputs) {
+      made.outputs.push_back(desc ? std::optional(to_dlpack(*desc, made.plan.device()))
+                                  : std::nullopt);
+    }
+    *plan = new OpwrightPlan(std::move(made));
+  });
+}
+
+void opwright_plan_destroy(OpwrightPlan* plan) { delete plan; }
+
+const DLTensor* opwright_plan_output(const OpwrightPlan* plan, size_t index) {
+  if (plan == nullptr || index >= plan->outputs.size()) return nullptr;
+  const std::optional<DLTensor>& output = plan->outputs[index];
+  return output ? &*output : nullptr;
+}
+
+size_t opwright_plan_workspace_size(const OpwrightPlan* plan) {
+  return plan == nullptr ? 0 : plan->plan.workspace_size();
+}
+
+OpwrightStatus opwright_plan_run(const OpwrightPlan* plan, const DLTensor* const* inputs,
+                                 size_t input_count, const DLTensor* const* outputs,
+                                 size_t output_count, void* workspace, size_t workspace_size,
+                                 void* stream) {
+  return guarded([&] {
+    const Plan& planned = not_null(plan, "plan")->plan;
+    // Kept, so that only a thread's first run allocates.
+    thread_local std::vector<TensorView> input_views;
+    thread_local std::vector<TensorView> output_views;
+    assign_views(input_views, array_at(inputs, input_count, "inputs"));
+    assign_views(output_views, array_at(outputs, output_count, "outputs"));
+    if (workspace == nullptr) {
+      return run_with_workspace(planned, input_views, output_views, static_cast<Stream>(stream));
+    }
+    planned.run(
+        input_views, output_views,
+        {static_cast<Stream>(stream), {static_cast<std::byte*>(workspace), workspace_size}});
+  });
+}
+
+OpwrightStatus opwright_check_errors(DLDevice device, void* stream) {
+  return guarded([&] { check_errors(from_dlpack(device), static_cast<Stream>(stream)); });
+}

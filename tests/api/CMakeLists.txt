@@ -1,0 +1,27 @@
+opwright_test(api SOURCES ops_test.cpp plan_cache_test.cpp LINK opwright_api)
+
+add_executable(c_api_test c_api_test.c)
+set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_compile_options(c_api_test PRIVATE -Wall -Wextra)
+target_link_libraries(c_api_test PRIVATE opwright_c)
+add_test(NAME CApi.FromC COMMAND c_api_test)
+
+# Builds the manual's block of `language`, and expects it to print the block that follows.
+function(test_documented_example language library)
+  set(page ${PROJECT_SOURCE_DIR}/docs/api.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+  file(READ ${page} text)
+  if(NOT text MATCHES "```${language}\n([^`]*)```\n\n```text\n([^`]*)```")
+    message(FATAL_ERROR "${page} has no ${language} example followed by its output")
+  endif()
+  set(code "${CMAKE_MATCH_1}")
+  string(REGEX REPLACE "([][().*+?^$|])" "\\\\\\1" output "${CMAKE_MATCH_2}")
+  file(CONFIGURE OUTPUT example.${language} CONTENT "@code@" @ONLY)
+  add_executable(${language}_example ${CMAKE_CURRENT_BINARY_DIR}/example.${language})
+  target_link_libraries(${language}_example PRIVATE ${library})
+  add_test(NAME DocumentedExample.${language} COMMAND ${language}_example)
+  set_tests_properties(DocumentedExample.${language} PROPERTIES PASS_REGULAR_EXPRESSION "^${output}$")
+endfunction()
+
+test_documented_example(cpp opwright_api)
+test_documented_example(c opwright_c)

@@ -1,0 +1,93 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdlib>
+#include <thread>
+
+#include "opwright/opwright.hpp"
+
+namespace {
+thread_local std::size_t allocations = 0;
+}
+
+void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+
+namespace opwright {
+namespace {
+
+Plan scatter_plan(PlanCache& cache, const TensorDesc& indices, const char* reduction = "add") {
+  const TensorView values(nullptr, TensorDesc(DType::float32, indices.shape));
+  const std::array inputs = {values, TensorView(nullptr, indices), values};
+  const NamedAttribute attribute{"reduction", reduction};
+  return cache.plan_for({find_operator("ScatterElements"), inputs, {&attribute, 1}});
+}
+
+bool is_same(const Plan& a, const Plan& b) { return &a.call() == &b.call(); }
+
+TEST(PlanCache, OnlyTheSameCallGetsTheSamePlan) {
+  PlanCache cache;
+  const Plan plan = scatter_plan(cache, {DType::int32, {4}});
+  EXPECT_TRUE(is_same(plan, scatter_plan(cache, {DType::int32, {4}})));
+  EXPECT_FALSE(is_same(plan, scatter_plan(cache, {DType::int64, {4}})));
+  EXPECT_FALSE(is_same(plan, scatter_plan(cache, {DType::int32, {5}})));
+  EXPECT_FALSE(is_same(plan, scatter_plan(cache, {DType::int32, {4}, {0}})));
+  EXPECT_FALSE(is_same(plan, scatter_plan(cache, {DType::int32, {4}}, "mul")));
+}
+
+TEST(PlanCache, ForgetsTheLeastRecentlyUsed) {
+  PlanCache cache(2);
+  const auto plan_of = [&](std::int64_t size) {
+    return scatter_plan(cache, {DType::int32, {size}});
+  };
+  const Plan first = plan_of(1);
+  const Plan second = plan_of(2);
+  plan_of(1);
+  plan_of(3);
+  EXPECT_TRUE(is_same(first, plan_of(1)));
+  EXPECT_FALSE(is_same(second, plan_of(2)));
+}
+
+TEST(PlanCache, ThreadsGetTheirOwnShapesWhileItOverflows) {
+  PlanCache cache(3);
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (std::int64_t i = 0; i < 500; ++i) {
+        const Dims shape = {i * i % 7};
+        const Plan plan = scatter_plan(cache, {DType::int32, shape});
+        EXPECT_EQ(plan.call().outputs[0], TensorDesc(DType::float32, shape));
+      }
+    });
+  }
+}
+
+TEST(PlanCache, ARepeatedCallAllocatesNothing) {
+  std::array<float, 4> x = {1, 2, 3, 4};
+  std::array<float, 4> y{};
+  const std::array<std::int32_t, 4> indices{};
+  const std::array<float, 4> box = {0, 0, 1, 1};
+  const Dims shape = {1, 1, 2, 2};
+  const TensorView input(x.data(), shape);
+  const TensorView output(y.data(), shape);
+  const auto call_each = [&] {
+    group_norm_into(output, input, 1);
+    skip_group_norm_into(output, input, input, 1);
+    crop_and_resize_into({y.data(), Dims{1, 1, 1, 2, 2}}, input, {box.data(), Dims{1, 1, 4}},
+                         {2, 2});
+    scatter_elements_into(output, input, {indices.data(), shape}, input);
+  };
+  call_each();
+  const std::size_t before = allocations;
+  call_each();
+  EXPECT_GT(before, 0);
+  EXPECT_EQ(allocations, before);
+}
+
+}  // namespace
+}  // namespace opwright
