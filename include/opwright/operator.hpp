@@ -16,6 +16,9 @@ struct OpSpec;
 /// A call that is ready to run. Cheap to copy, and safe from many threads and streams at once.
 class Plan {
  public:
+  /// `Operator::plan` makes most. A test host wraps the runtime that it drives in a kernel.
+  Plan(const OpSpec& spec, const Call& call, Device device, std::unique_ptr<Kernel> kernel);
+
   const Call& call() const;
   Device device() const;
   std::string policy() const;
@@ -26,9 +29,6 @@ class Plan {
   void run(Views inputs, Views outputs, const Context& context = {}) const;
 
  private:
-  friend class Operator;
-  Plan(const OpSpec& spec, const Call& call, Device device, std::unique_ptr<Kernel> kernel);
-
   struct State;
   std::shared_ptr<const State> state_;
 };

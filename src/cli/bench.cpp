@@ -72,7 +72,7 @@ class Bench final : public Command {
 
     fmt::print("{}\n{:{}} {:>10} {:>8} {:>10} {:>8}{}  policy\n", describe(device), "workload",
                name_width_, "us", "GB/s", "floor us", "/ floor",
-               peers_.empty() ? "" : "  peer / us");
+               peers_.empty() ? "" : "  peer/ours");
     std::vector<Measurement> rows;
     Progress progress(lines.size());
     for (std::size_t i = 0; i < lines.size(); ++i) {

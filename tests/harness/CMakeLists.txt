@@ -1,0 +1,8 @@
+opwright_test(harness SOURCES bench_test.cpp case_file_test.cpp npy_test.cpp runner_test.cpp
+  LINK opwright_workloads)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME Commands.RunTestAndBench
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py)
+set_tests_properties(Commands.RunTestAndBench PROPERTIES
+  ENVIRONMENT OPWRIGHT=$<TARGET_FILE:opwright_cli>)
