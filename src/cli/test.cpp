@@ -31,7 +31,10 @@ class Test final : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        {.name = "FILE", .value = &files_, .help = "Case files", .required = true},
+        {.name = "FILE",
+         .value = &files_,
+         .help = "Case files, or specs that have configs",
+         .required = true},
         {"--op", &op_, "The operator, for files that do not name one", "OP"},
         {"--case", &only_, "Run only the cases of this name", "NAME"},
         device_.option(),

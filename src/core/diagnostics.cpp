@@ -11,6 +11,7 @@ namespace {
 
 // Longer lines are not quoted, since a file of one line would be repeated for every finding.
 constexpr std::size_t kLongestQuotedLine = 400;
+constexpr std::size_t kMostErrors = 500;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
@@ -59,10 +60,11 @@ void Diagnostics::add(Severity severity, Location location, std::string message)
     if (line.size() == kLongestQuotedLine) line = {};
   }
   found_.push_back({severity, file_, location, std::move(message), std::string(line)});
-}
-
-std::size_t Diagnostics::count(Severity severity) const {
-  return std::ranges::count(found_, severity, &Diagnostic::severity);
+  if (severity == Severity::error && ++errors_ == kMostErrors) {
+    found_.push_back(
+        {severity, file_, location, fmt::format("stopped at the limit of {} errors", kMostErrors)});
+    throw TooManyErrors();
+  }
 }
 
 std::vector<Diagnostic> Diagnostics::sorted() const {
@@ -73,7 +75,7 @@ std::vector<Diagnostic> Diagnostics::sorted() const {
 }
 
 void Diagnostics::throw_errors() const {
-  if (count(Severity::error) == 0) return;
+  if (!has_errors()) return;
   std::string message = fmt::format("{} has errors:", file_);
   for (const Diagnostic& diagnostic : sorted()) {
     if (diagnostic.severity == Severity::error) message += "\n" + to_string(diagnostic);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstddef>
+#include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,6 +35,8 @@ struct Diagnostic {
 /// As a compiler prints it: "file:line:column: error: message", the source line and a caret.
 std::string to_string(const Diagnostic& diagnostic);
 
+struct TooManyErrors : std::exception {};
+
 /// Collects the problems of one file, so that they are reported all at once.
 class Diagnostics {
  public:
@@ -51,9 +54,10 @@ class Diagnostics {
   void warn(Location location, fmt::format_string<Args...> message, Args&&... args) {
     add(Severity::warning, location, fmt::format(message, std::forward<Args>(args)...));
   }
+  /// Throws `TooManyErrors` once more errors would help nobody.
   void add(Severity severity, Location location, std::string message);
 
-  std::size_t count(Severity severity) const;
+  bool has_errors() const { return errors_ > 0; }
   /// In the order of the file, without repeats.
   std::vector<Diagnostic> sorted() const;
   /// Throws `unreadable`, with every error in its message, if there is any.
@@ -64,6 +68,7 @@ class Diagnostics {
   std::string text_;
   std::vector<std::size_t> line_starts_;
   std::vector<Diagnostic> found_;
+  std::size_t errors_ = 0;
 };
 
 }  // namespace opwright

@@ -130,6 +130,20 @@ void copy_elements(const TensorView& from, const TensorView& to) {
   });
 }
 
+Tensor convert_elements(const TensorView& tensor, DType dtype) {
+  Tensor result({dtype, tensor.shape});
+  const auto convert = [&](auto chunk) {
+    for_each_chunk(0, tensor.element_count(), [&](std::int64_t first, std::size_t size) {
+      write_elements(result, first, read_chunk(tensor, first, size, chunk));
+    });
+  };
+  if (is_floating(tensor.dtype))
+    convert(Chunk<double>());
+  else
+    convert(Chunk<std::int64_t>());
+  return result;
+}
+
 double round_to(DType dtype, double value) {
   return dispatch<float, Half, BFloat16, double>(dtype, [=]<typename T>(std::type_identity<T>) {
     return static_cast<double>(static_cast<T>(value));

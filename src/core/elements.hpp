@@ -21,6 +21,9 @@ void write_elements(const TensorView& tensor, std::int64_t first,
 /// Bit for bit, between tensors of one type and shape.
 void copy_elements(const TensorView& from, const TensorView& to);
 
+/// A linear copy in any type.
+Tensor convert_elements(const TensorView& tensor, DType dtype);
+
 /// The nearest value of a float type.
 double round_to(DType dtype, double value);
 

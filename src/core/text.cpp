@@ -84,7 +84,8 @@ std::optional<double> parse_float(std::string_view text) { return parse_number<d
 std::optional<std::string> nearest_name(std::string_view name,
                                         const std::vector<std::string>& candidates) {
   constexpr std::size_t kLongestName = 100;
-  if (name.size() > kLongestName) return std::nullopt;
+  constexpr std::size_t kMostCandidates = 2048;
+  if (name.size() > kLongestName || candidates.size() > kMostCandidates) return std::nullopt;
   const std::string typed = lower_case(name);
   const std::size_t furthest = (typed.size() + 1) / 3;
   std::optional<std::string> nearest;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <random>
+#include <set>
 
 #include "core/fail.hpp"
 
@@ -69,6 +70,16 @@ DimList Symbols::free_symbols() const {
     if (is_symbol(Dim::term(id)) && !terms_[id].replacement) symbols.push_back(Dim::term(id));
   }
   return symbols;
+}
+
+std::vector<std::int64_t> Symbols::numbers() const {
+  std::set<std::int64_t> found;
+  for (const Term& term : terms_) {
+    for (const Dim operand : {term.a, term.b}) {
+      if (term.symbol.empty() && operand.is_known()) found.insert(operand.number());
+    }
+  }
+  return {found.begin(), found.end()};
 }
 
 std::vector<std::optional<std::int64_t>> Symbols::values(const Assignment& assignment) const {

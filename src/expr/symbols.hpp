@@ -24,6 +24,8 @@ class Symbols final : public Algebra {
 
   /// The symbols that no equality has replaced.
   DimList free_symbols() const;
+  /// The known operands of every term.
+  std::vector<std::int64_t> numbers() const;
   const DimList& assumptions() const { return assumptions_; }
   /// The value of every term, by its id; nothing where it divides by zero or overflows.
   std::vector<std::optional<std::int64_t>> values(const Assignment& assignment) const;

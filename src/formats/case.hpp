@@ -57,6 +57,8 @@ struct Case {
   bool misaligned = false;
   /// Whether outputs take the place of inputs wherever the spec allows.
   bool in_place = false;
+  /// Why the case could not be made, if it could not. It then fails.
+  std::string obstacle;
   /// Printed before the case runs.
   std::vector<std::string> notes;
 };

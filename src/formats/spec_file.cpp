@@ -13,7 +13,7 @@
 namespace opwright {
 namespace {
 
-constexpr std::size_t kLargestSpecFile = 1 << 20;
+constexpr std::size_t kLargestSpecFile = 512 << 10;
 
 // Whether any map at `depth` below `node` has one of `keys`.
 bool has_key_at(const yaml::Node& node, int depth, std::initializer_list<std::string_view> keys) {
@@ -38,11 +38,8 @@ std::vector<OpSpec> read_document(const yaml::Node& root, Diagnostics& diagnosti
   return read_native(root, diagnostics);
 }
 
-}  // namespace
-
-SpecFile read_specs(std::string name, std::string text) {
-  SpecFile file{{}, Diagnostics(std::move(name), std::move(text))};
-  Diagnostics& diagnostics = file.diagnostics;
+std::vector<OpSpec> read_documents(Diagnostics& diagnostics) {
+  std::vector<OpSpec> specs;
   std::set<std::tuple<std::string, std::string, std::string>> identities;
   for (const yaml::Node& root : yaml::parse(diagnostics)) {
     for (OpSpec& spec : read_document(root, diagnostics)) {
@@ -51,13 +48,22 @@ SpecFile read_specs(std::string name, std::string text) {
         diagnostics.error(spec.location, "version {} of '{}' is described twice", spec.version,
                           spec.name);
       }
-      file.specs.push_back(std::move(spec));
+      specs.push_back(std::move(spec));
     }
   }
-  if (diagnostics.count(Severity::error) > 0) {
-    file.specs.clear();
-  } else if (file.specs.empty()) {
-    diagnostics.error({}, "the file describes no operator");
+  if (diagnostics.has_errors()) return {};
+  if (specs.empty()) diagnostics.error({}, "the file describes no operator");
+  return specs;
+}
+
+}  // namespace
+
+SpecFile read_specs(std::string name, std::string text) {
+  SpecFile file{{}, Diagnostics(std::move(name), std::move(text))};
+  try {
+    file.specs = read_documents(file.diagnostics);
+  } catch (const TooManyErrors&) {
+    return file;
   }
   return file;
 }

@@ -38,9 +38,9 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add({}, mark, anchor); }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    add({Node::Kind::scalar, text}, mark, anchor);
+    add({.kind = Node::Kind::scalar, .text = text, .is_bare = tag == "?"}, mark, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -131,7 +131,7 @@ class TreeBuilder final : public YAML::EventHandler {
         diagnostics_.error(key.location, "a key must be a name");
       } else if (!keys.insert(key.text).second) {
         diagnostics_.error(key.location, "duplicate key '{}'", key.text);
-      } else if (key.text == "<<" && (value.is_map() || value.is_list())) {
+      } else if (key.is_bare && key.text == "<<" && (value.is_map() || value.is_list())) {
         merged = value.is_map() ? std::vector{value} : value.items;
       } else {
         map.entries.push_back({key.text, std::move(value), key.location});
@@ -155,11 +155,17 @@ class TreeBuilder final : public YAML::EventHandler {
   int last_start_ = -1;
 };
 
-std::string_view hint_for(std::string_view text, const YAML::Mark& mark) {
-  const std::string_view rest = text.substr(std::min<std::size_t>(mark.pos, text.size()));
-  if (rest.starts_with('\t')) return "; indent with spaces, not tabs";
-  if (rest.starts_with('['))
+// yaml-cpp's messages say what it expected, and seldom what the writer did.
+std::string_view hint_for(std::string_view text, const YAML::Exception& error) {
+  const std::string_view rest = text.substr(std::min<std::size_t>(error.mark.pos, text.size()));
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (has("\r") && !has("\n")) return "; save the file with LF or CRLF line ends, not CR";
+  if (has(":\u00A0")) return "; a colon is followed by a no-break space";
+  if (has("\n\t")) return "; indent with spaces, not tabs";
+  if (rest.starts_with("```")) return "; remove the Markdown fence";
+  if (rest.starts_with('[') && error.msg.ends_with("flow not found")) {
     return "; inside [ ] or { }, put an expression with brackets in quotes";
+  }
   return "";
 }
 
@@ -213,7 +219,7 @@ std::vector<Node> parse(Diagnostics& diagnostics) {
     }
   } catch (const YAML::Exception& error) {
     diagnostics.error(location_of(error.mark), "cannot read the YAML: {}{}", error.msg,
-                      hint_for(diagnostics.text(), error.mark));
+                      hint_for(diagnostics.text(), error));
     return {};
   }
   return std::move(builder.documents);

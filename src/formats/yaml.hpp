@@ -28,8 +28,9 @@ struct Node {
   std::vector<Node> items;
   std::vector<Entry> entries;
   Location location;
-  /// For printing: a scalar that is a number or a boolean, or a collection on one line.
+  /// A scalar without quotes. Others are printed with them where they need them.
   bool is_bare = false;
+  /// A collection that is printed on one line.
   bool is_inline = false;
 };
 

@@ -38,7 +38,8 @@ Host find_host(std::string_view name) {
 
 Outcome run_case(const Operator& op, const Case& test, Device device, const Host& host) {
   const auto start = std::chrono::steady_clock::now();
-  Outcome outcome{.name = test.name};
+  Outcome outcome{.name = test.name, .failure = test.obstacle};
+  if (!outcome.passed()) return outcome;
   try {
     Trial trial(op, test);
     const Plan plan = host(op, trial.call(), {.device = device, .tunables = test.tunables});

@@ -2,7 +2,9 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/text.hpp"
 #include "formats/case_file.hpp"
+#include "harness/spec_suite.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -40,6 +42,8 @@ const Operator& guess_operator(const std::filesystem::path& file, const std::vec
 }  // namespace
 
 Suite load_suite(const std::filesystem::path& file, const std::string& op_name) {
+  const std::string extension = lower_case(file.extension().string());
+  if (extension == ".yaml" || extension == ".yml") return load_spec_suite(file, op_name);
   CaseFile read = parse_case_file(read_file(file, kLargestCaseFile), file.string());
   const std::string& name = read.op.empty() ? op_name : read.op;
   try {

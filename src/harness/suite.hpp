@@ -18,7 +18,8 @@ struct Suite {
   std::vector<std::string> notes;
 };
 
-/// The operator is the one that the file names; else `op_name`, unless that is empty; else the one
+/// A YAML file is a spec, for `load_spec_suite`. For a case file,
+/// the operator is the one that the file names; else `op_name`, unless that is empty; else the one
 /// that the file's name starts with; else the only one that has the tensors of every case.
 Suite load_suite(const std::filesystem::path& file, const std::string& op_name);
 

@@ -14,7 +14,7 @@ namespace opwright {
 /// An output, as far as the spec has rules for it.
 struct InferredOutput {
   OutputType type;
-  std::optional<std::vector<std::optional<Dim>>> extents;
+  std::optional<OutputExtents> extents;
   Format format = Format::linear;
 };
 

@@ -89,8 +89,7 @@ void compare_with_builtin(const OpSpec& spec, const OpSpec& builtin, Diagnostics
   try {
     Symbols symbols;
     const Scope attributes = symbolic_attributes(builtin, symbols);
-    const InputShapes inputs = symbolic_inputs(
-        spec, builtin, kUsualRank, [](const TensorSpec&) { return true; }, symbols);
+    const InputShapes inputs = symbolic_inputs(spec, builtin, kUsualRank, symbols);
     const InferredShapes ours = infer_shapes(spec, inputs, attributes);
     const InferredShapes theirs = infer_shapes(builtin, inputs, attributes);
     for (std::size_t i = 0; i < spec.outputs.size(); ++i)

@@ -205,10 +205,9 @@ class Inference {
     refuse("no 'when' of output '{}' holds", output.name);
   }
 
-  std::optional<std::vector<std::optional<Dim>>> extents_of(const TensorSpec& output,
-                                                            const Form& form) const {
+  std::optional<OutputExtents> extents_of(const TensorSpec& output, const Form& form) const {
     const Shape like = {{Extent::Kind::run, {Expr::Kind::name, form.like}}};
-    std::vector<std::optional<Dim>> extents;
+    OutputExtents extents;
     for (const Extent& extent : form.shape ? *form.shape : like) {
       if (extent.kind == Extent::Kind::run) {
         const DimList* run = list_named(extent.expr.name);

@@ -13,11 +13,14 @@ namespace opwright {
 /// In the spec's order; nothing for an optional input that is left out.
 using InputShapes = std::vector<std::optional<DimList>>;
 
+/// Nothing for an extent that the spec has no rule for.
+using OutputExtents = std::vector<std::optional<Dim>>;
+
 struct OutputShape {
   /// Null if no alternative could be chosen.
   const Form* form = nullptr;
-  /// Nothing where the spec has no rule: for the rank, or for one extent.
-  std::optional<std::vector<std::optional<Dim>>> extents;
+  /// Nothing if the spec has no rule even for the rank.
+  std::optional<OutputExtents> extents;
 };
 
 struct InferredShapes {

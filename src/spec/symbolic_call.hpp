@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 
 #include "expr/symbols.hpp"
 #include "spec/shapes.hpp"
@@ -9,10 +8,9 @@
 namespace opwright {
 
 /// Inputs for `spec` whose extents are fresh symbols, named as `X[0]`. An input has the rank that
-/// `spec` fixes, or else the rank that `other` does, or else `free_rank`. Optional inputs that
-/// `is_wanted` declines are left out.
+/// `spec` fixes, or else the rank that `other` does, or else `free_rank`.
 InputShapes symbolic_inputs(const OpSpec& spec, const OpSpec& other, std::size_t free_rank,
-                            const std::function<bool(const TensorSpec&)>& is_wanted,
+
                             Symbols& symbols);
 
 }  // namespace opwright

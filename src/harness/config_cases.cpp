@@ -1,0 +1,236 @@
+#include "harness/config_cases.hpp"
+
+#include "core/elements.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "harness/compare.hpp"
+#include "harness/shape_search.hpp"
+#include "spec/bind.hpp"
+
+namespace opwright {
+namespace {
+
+// One choice of a config's attributes.
+struct Variant {
+  std::string name;
+  Attributes attributes;
+};
+
+// Weights in [-1, 1), or as near that as the attribute's bounds allow.
+Attribute random_attribute(const AttributeSpec& attribute, const Dims& shape, Random random) {
+  const double low = attribute.min   ? attribute.min->value.as_float()
+                     : attribute.max ? attribute.max->value.as_float() - 2
+                                     : -1;
+  const double high = attribute.max ? attribute.max->value.as_float() : low + 2;
+  std::vector<double> values(product(shape));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = low + (high - low) * random.uniform(i);
+    if (attribute.is_integer()) values[i] = std::ceil(values[i]);
+  }
+  return {std::move(values), shape};
+}
+
+std::vector<Variant> variants_of(const OpSpec& spec, const Config& config) {
+  std::vector<Variant> variants = {{config.name}};
+  for (const ConfigAttribute& setting : config.attributes) {
+    std::vector<Attribute> choices = setting.choices;
+    if (choices.empty())
+      choices.push_back(random_attribute(*find_named(spec.attributes, setting.name),
+                                         setting.random_shape,
+                                         Random(position_of(spec.attributes, setting.name))));
+    std::vector<Variant> extended;
+    for (const Variant& variant : variants) {
+      for (const Attribute& choice : choices) {
+        Variant& next = extended.emplace_back(variant);
+        next.attributes[setting.name] = choice;
+        if (choices.size() > 1) next.name += fmt::format("/{}={}", setting.name, to_string(choice));
+      }
+    }
+    variants = std::move(extended);
+  }
+  return variants;
+}
+
+bool accepts(const OpSpec& spec, const InputTypes& types) {
+  try {
+    infer_types(spec, types);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// The config's types. A required input that it leaves out takes the first that both specs allow.
+InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& other) {
+  InputTypes types(spec.inputs.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (const TensorType* given = find_named(config.types, spec.inputs[i].name))
+      types[i] = given->dtype;
+  }
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (types[i] || spec.inputs[i].optional) continue;
+    for (const std::string& name : dtype_names()) {
+      types[i] = parse_dtype(name);
+      if (accepts(spec, types) && accepts(other, types)) break;
+    }
+  }
+  return types;
+}
+
+TensorDesc input_desc(const TensorType* configured, DType dtype, const Dims& shape) {
+  if (configured == nullptr) return {dtype, shape};
+  if (configured->format > Format::strided)
+    refuse("only TensorRT can pass the format {}", to_string(configured->format));
+  return {configured->dtype, shape,
+          configured->format == Format::channels_last ? channels_last_strides(shape)
+                                                      : linear_strides(shape)};
+}
+
+Tolerance tolerance_for(const SpecTests& tests, DType dtype) {
+  Tolerance tolerance = contract_tolerance(dtype);
+  // The default is for floats, since a relative tolerance would let a large integer be wrong.
+  for (const bool is_own : {false, true}) {
+    for (const SpecTolerance& given : tests.tolerances) {
+      if (is_own ? given.dtype != dtype : given.dtype || !is_floating(dtype)) continue;
+      tolerance = {given.absolute.value_or(tolerance.absolute),
+                   given.relative.value_or(tolerance.relative)};
+    }
+  }
+  return tolerance;
+}
+
+// The operator's name for the tensor that the spec has at `position`.
+const std::string& name_in(const std::vector<TensorSpec>& theirs,
+                           const std::vector<TensorSpec>& ours, std::size_t position) {
+  if (position >= theirs.size())
+    refuse("the operator has no tensor in the place of '{}'", ours[position].name);
+  return theirs[position].name;
+}
+
+// Holds the operator's outputs to whatever the spec and the config say of them.
+void complete_case(Case& test, const OpSpec& spec, const Config& config, const Operator& op,
+                   const InputDescs& inputs, const Attributes& attributes,
+                   const GoldenCase& golden = {}) {
+  std::vector<std::string> wanted;
+  for (const TensorSpec& output : spec.outputs) {
+    if (!output.optional || golden.outputs.empty() || golden.outputs.contains(output.name))
+      wanted.push_back(output.name);
+  }
+  const InferredCall inferred = infer_call(spec, inputs, attributes, wanted);
+  test.attributes = inferred.call.attributes;
+
+  const auto source = [](const GoldenTensors& tensors, const std::string& name,
+                         std::optional<DType> dtype) -> TensorSource {
+    const auto found = tensors.find(name);
+    if (found == tensors.end()) return {};
+    return [tensor = found->second, dtype] {
+      return convert_elements(*tensor, dtype.value_or(tensor->dtype));
+    };
+  };
+  InputDescs passed;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::optional<TensorDesc>& desc = inputs[i];
+    if (!desc) continue;
+    test.inputs.push_back({name_in(op.spec().inputs, spec.inputs, i), *desc,
+                           source(golden.inputs, spec.inputs[i].name, desc->dtype)});
+    passed.resize(i);
+    passed.push_back(desc);
+  }
+  const Call call = op.bind(passed, test.attributes, names_of(op.spec().outputs));
+  for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
+    const std::optional<InferredOutput>& rule = inferred.outputs[i];
+    if (!rule) continue;
+    CaseOutput output{.name = name_in(op.spec().outputs, spec.outputs, i),
+                      .data = source(golden.outputs, spec.outputs[i].name, std::nullopt)};
+    if (!rule->type.is_assumed) output.dtype = rule->type.dtype;
+    if (const TensorType* configured = find_named(config.types, spec.outputs[i].name))
+      output.dtype = configured->dtype;
+    if (const std::optional<TensorDesc>& desc = inferred.call.outputs[i])
+      output.shape = desc->shape;
+    output.tolerance = tolerance_for(spec.tests, call.outputs[i].value_or(TensorDesc()).dtype);
+    test.outputs.push_back(std::move(output));
+  }
+}
+
+// A case that cannot be made is still a case, and fails.
+Case make_case(std::string name, const std::function<void(Case&)>& fill) {
+  Case test{.name = std::move(name)};
+  try {
+    fill(test);
+  } catch (const Error& error) {
+    test.obstacle = error.what();
+  }
+  return test;
+}
+
+void check_names(const GoldenTensors& tensors, const std::vector<TensorSpec>& declared) {
+  for (const auto& [name, tensor] : tensors) {
+    if (find_named(declared, name) == nullptr)
+      refuse("the golden file has '{}', which the spec does not{}", name,
+             suggestion(name, names_of(declared)));
+  }
+}
+
+}  // namespace
+
+std::size_t count_generated_cases(const Config& config, std::size_t limit) {
+  std::size_t count = kShapeStyles;
+  for (const ConfigAttribute& setting : config.attributes)
+    count = std::min(count * std::max<std::size_t>(setting.choices.size(), 1), limit + 1);
+  return count;
+}
+
+std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, const Operator& op) {
+  const InputTypes types = input_types(spec, config, op.spec());
+  std::vector<bool> present(types.size());
+  for (std::size_t i = 0; i < types.size(); ++i) present[i] = types[i].has_value();
+
+  std::vector<Case> cases;
+  for (const Variant& variant : variants_of(spec, config)) {
+    for (std::size_t style = 0; style < kShapeStyles; ++style) {
+      cases.push_back(
+          make_case(fmt::format("{}/shape{}", variant.name, style + 1), [&](Case& test) {
+            test.seed = Random(position_of(spec.tests.configs, config.name)).bits(cases.size());
+            const auto shapes = search_shapes(spec, op.spec(), variant.attributes, present, style,
+                                              Random(test.seed));
+            InputDescs inputs(shapes.size());
+            for (std::size_t i = 0; i < shapes.size(); ++i) {
+              const std::optional<Dims>& shape = shapes[i];
+              if (shape)
+                inputs[i] = input_desc(find_named(config.types, spec.inputs[i].name),
+                                       types[i].value_or(DType::float32), *shape);
+            }
+            if (const auto first = shapes.empty() ? std::nullopt : shapes.front())
+              test.name += fmt::format("={}", to_string(*first));
+            complete_case(test, spec, config, op, inputs, variant.attributes);
+          }));
+    }
+  }
+  return cases;
+}
+
+std::vector<Case> golden_cases(const OpSpec& spec, const Config& config, const Operator& op,
+                               const std::vector<GoldenCase>& goldens) {
+  std::vector<Case> cases;
+  cases.reserve(goldens.size());
+  for (const GoldenCase& golden : goldens) {
+    cases.push_back(
+        make_case(fmt::format("{}/golden{}", config.name, cases.size() + 1), [&](Case& test) {
+          check_names(golden.inputs, spec.inputs);
+          check_names(golden.outputs, spec.outputs);
+          Attributes attributes = golden.attributes;
+          for (const ConfigAttribute& setting : config.attributes) {
+            if (setting.choices.size() == 1)
+              attributes.emplace(setting.name, setting.choices.front());
+          }
+          InputDescs inputs(spec.inputs.size());
+          for (const auto& [name, tensor] : golden.inputs)
+            inputs[position_of(spec.inputs, name)] =
+                input_desc(find_named(config.types, name), tensor->dtype, tensor->shape);
+          complete_case(test, spec, config, op, inputs, attributes, golden);
+        }));
+  }
+  return cases;
+}
+
+}  // namespace opwright

@@ -1,0 +1,151 @@
+#include "harness/reference_script.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "core/elements.hpp"
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "formats/npy.hpp"
+
+namespace opwright {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Its arguments are the script, the version, and then triples of a role, a name and a value.
+constexpr const char* kDriver = R"(
+import os, sys
+script, version, *rest = sys.argv[1:]
+sys.path = [os.path.dirname(script), *filter(None, sys.path)]
+import runpy, signal
+signal.alarm(600)
+import numpy
+given = {"input": {}, "attribute": {}, "string": {}, "output": {}}
+for role, name, value in zip(rest[0::3], rest[1::3], rest[2::3]):
+    given[role][name] = numpy.load(value) if role in ("input", "attribute") else value
+results = runpy.run_path(script)["ref"](given["input"], given["attribute"] | given["string"], version)
+for name, path in given["output"].items():
+    if name in results:
+        numpy.save(path, results[name])
+)";
+
+class ScratchFolder {
+ public:
+  ScratchFolder() : path_((fs::temp_directory_path() / "opwright-XXXXXX").string()) {
+    if (mkdtemp(path_.data()) == nullptr)
+      fail(ErrorKind::unavailable, "cannot create {}: {}", path_, std::strerror(errno));
+  }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::string new_file(std::string_view extension) {
+    return fmt::format("{}/{}.{}", path_, files_++, extension);
+  }
+
+ private:
+  std::string path_;
+  int files_ = 0;
+};
+
+// NumPy has no bfloat16.
+std::string npy_of(const TensorView& tensor) {
+  if (tensor.dtype != DType::bfloat16) return format_npy(tensor);
+  return format_npy(convert_elements(tensor, DType::float32));
+}
+
+// A single value arrives as an array of one.
+Tensor tensor_of(const Attribute& attribute, DType dtype) {
+  Tensor tensor({dtype, attribute.shape().empty() ? Dims{1} : attribute.shape()});
+  std::visit(
+      [&]<typename T>(const T& value) {
+        if constexpr (std::is_arithmetic_v<T>)
+          write_elements(tensor, 0, std::span<const T>(&value, 1));
+        else if constexpr (!std::is_same_v<T, std::string>)
+          write_elements(tensor, 0, std::span(value));
+      },
+      attribute.value());
+  return tensor;
+}
+
+// Runs a program without a shell, with its output in `log`, and gives its wait status.
+int run_program(std::vector<std::string> arguments, const std::string& log) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(),
+                         [](std::string& text) { return text.data(); });
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int code = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0)
+    fail(ErrorKind::unavailable, "cannot start {}: {}", arguments[0], std::strerror(code));
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+[[noreturn]] void report_failure(const fs::path& script, int status, const std::string& log) {
+  constexpr std::size_t kLargestLog = 64 << 20;
+  constexpr std::size_t kShownBytes = 1000;
+  const std::string printed = read_file(log, kLargestLog);
+  const std::string ending = !WIFSIGNALED(status) ? "failed"
+                             : WTERMSIG(status) == SIGALRM
+                                 ? "ran past the limit of 10 minutes"
+                                 : fmt::format("was ended by signal {}", WTERMSIG(status));
+  fail(ErrorKind::unavailable, "the reference script {} {} under the python3 on PATH:\n{}",
+       script.string(), ending,
+       trim(printed.substr(printed.size() - std::min(printed.size(), kShownBytes))));
+}
+
+}  // namespace
+
+std::map<std::string, Tensor> run_reference_script(const fs::path& script, const OpSpec& spec,
+                                                   const Call& call, Views inputs) {
+  ScratchFolder folder;
+  std::vector<std::string> arguments = {
+      "python3", "-B", "-u", "-c", kDriver, fs::absolute(script), spec.version};
+  const auto pass = [&](const char* role, const std::string& name, const TensorView& tensor) {
+    arguments.insert(arguments.end(), {role, name, folder.new_file("npy")});
+    write_file(arguments.back(), npy_of(tensor));
+  };
+  for (std::size_t i = 0; i < std::min(spec.inputs.size(), call.inputs.size()); ++i) {
+    if (call.inputs[i]) pass("input", spec.inputs[i].name, inputs[i]);
+  }
+  for (const AttributeSpec& attribute : spec.attributes) {
+    const auto found = call.attributes.find(attribute.name);
+    if (found == call.attributes.end()) continue;
+    if (attribute.dtype)
+      pass("attribute", attribute.name, tensor_of(found->second, *attribute.dtype));
+    else
+      arguments.insert(arguments.end(), {"string", attribute.name, to_string(found->second)});
+  }
+  std::map<std::string, std::string> output_files;
+  for (const TensorSpec& output : spec.outputs)
+    arguments.insert(arguments.end(),
+                     {"output", output.name, output_files[output.name] = folder.new_file("npy")});
+
+  const std::string log = folder.new_file("log");
+  if (const int status = run_program(std::move(arguments), log); status != 0)
+    report_failure(script, status, log);
+  std::map<std::string, Tensor> outputs;
+  for (const auto& [name, file] : output_files) {
+    if (fs::exists(file)) outputs[name] = read_npy(file);
+  }
+  return outputs;
+}
+
+}  // namespace opwright

@@ -1,0 +1,125 @@
+#include "harness/spec_suite.hpp"
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "formats/spec_file.hpp"
+#include "harness/config_cases.hpp"
+#include "harness/reference_script.hpp"
+
+namespace opwright {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLargestGoldenFile = 256 << 20;
+constexpr std::size_t kMostCases = 10'000;
+// Every case holds its own attributes.
+constexpr double kMostAttributeElements = 1 << 24;
+
+void check_limits(const std::vector<OpSpec>& specs) {
+  std::size_t cases = 0;
+  double elements = 0;
+  for (const OpSpec& spec : specs) {
+    for (const Config& config : spec.tests.configs) {
+      const std::size_t count = count_generated_cases(config, kMostCases);
+      cases += count;
+      for (const ConfigAttribute& setting : config.attributes) {
+        const Dims& shape =
+            setting.choices.empty() ? setting.random_shape : setting.choices.front().shape();
+        elements += static_cast<double>(count) * static_cast<double>(product(shape));
+      }
+    }
+  }
+  if (cases > kMostCases)
+    refuse("its configs expand to more than the limit of {} cases", kMostCases);
+  if (elements > kMostAttributeElements)
+    refuse("its cases hold more than the limit of {} attribute values", kMostAttributeElements);
+}
+
+// NVIDIA's specs give a path from the root of their repository, so the base name is tried too.
+std::optional<fs::path> find_beside(const fs::path& spec_file, const fs::path& named) {
+  for (const fs::path& path :
+       {spec_file.parent_path() / named, spec_file.parent_path() / named.filename()}) {
+    std::error_code ignored;
+    if (fs::is_regular_file(path, ignored)) return path;
+  }
+  return std::nullopt;
+}
+
+Oracle script_oracle(const fs::path& script, const OpSpec& spec, const Operator& op) {
+  return [script, spec = std::make_shared<const OpSpec>(spec), names = names_of(op.spec().outputs)](
+             const Call& call, Views inputs) {
+    std::map<std::string, Tensor> outputs;
+    for (auto& [name, tensor] : run_reference_script(script, *spec, call, inputs))
+      outputs[names.at(position_of(spec->outputs, name))] = std::move(tensor);
+    return outputs;
+  };
+}
+
+void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
+  const auto note = [&](std::string text) {
+    if (std::ranges::count(suite.notes, text) == 0) suite.notes.push_back(std::move(text));
+  };
+  const SpecTests& tests = spec.tests;
+  if (tests.configs.empty()) return note(fmt::format("version {} has no configs", spec.version));
+
+  const auto script = find_beside(suite.file, tests.reference_script);
+  const auto golden_path = find_beside(suite.file, tests.golden_file);
+  const std::string_view fallback = script ? "using the reference script"
+                                    : suite.op.implementation().reference != nullptr
+                                        ? "using the operator's reference"
+                                        : "there is nothing to compare against";
+  if (script) note(fmt::format("will run the reference script {} with python3", script->string()));
+  if (!script && !tests.reference_script.empty())
+    note(fmt::format("the reference script {} is missing; {}", tests.reference_script, fallback));
+  if (!golden_path && !tests.golden_file.empty())
+    note(fmt::format("the golden file {} is missing; {}", tests.golden_file, fallback));
+  if (tests.golden_file.empty() && tests.reference_script.empty())
+    note(fmt::format("the spec names no golden file or reference script; {}", fallback));
+  const GoldenFile golden =
+      golden_path
+          ? parse_golden_file(read_file(*golden_path, kLargestGoldenFile), golden_path->string())
+          : GoldenFile();
+  for (const auto& [name, cases] : golden) {
+    if (find_named(tests.configs, name) == nullptr)
+      note(fmt::format("version {} has no config '{}', so those golden cases are not run",
+                       spec.version, name));
+  }
+
+  const Oracle oracle = script ? script_oracle(*script, spec, suite.op) : Oracle();
+  for (const Config& config : tests.configs) {
+    const auto found = golden.find(config.name);
+    if (golden_path && found == golden.end())
+      note(fmt::format("the golden file has no case for config '{}'; {}", config.name, fallback));
+    for (Case& test : found != golden.end() ? golden_cases(spec, config, suite.op, found->second)
+                                            : generated_cases(spec, config, suite.op)) {
+      test.name.insert(0, prefix);
+      test.oracle = oracle;
+      suite.cases.push_back(std::move(test));
+    }
+  }
+}
+
+}  // namespace
+
+Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const Operator& op) {
+  check_limits(specs);
+  Suite suite{file, op};
+  for (const OpSpec& spec : specs)
+    add_version(suite, spec, specs.size() > 1 ? fmt::format("v{}/", spec.version) : "");
+  return suite;
+}
+
+Suite load_spec_suite(const fs::path& file, const std::string& op_name) {
+  std::vector<OpSpec> specs = load_specs(file);
+  try {
+    const std::string name =
+        select_spec(specs, find_named(specs, op_name) != nullptr ? op_name : "", "").name;
+    std::erase_if(specs, [&](const OpSpec& spec) { return spec.name != name; });
+    return spec_suite(file, specs, find_operator(op_name.empty() ? name : op_name));
+  } catch (const Error& error) {
+    fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());
+  }
+}
+
+}  // namespace opwright

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/suite.hpp"
+#include "spec/spec.hpp"
+
+namespace opwright {
+
+/// The cases of every config of `specs`, which are versions of one operator, for `op`. Golden
+/// files and reference scripts are looked for beside `file`. No script runs until a case does.
+Suite spec_suite(const std::filesystem::path& file, const std::vector<OpSpec>& specs,
+                 const Operator& op);
+
+/// Reads a spec file. `op_name`, unless it is empty, is the operator to run, and also chooses
+/// between the file's operators.
+Suite load_spec_suite(const std::filesystem::path& file, const std::string& op_name);
+
+}  // namespace opwright
