@@ -11,9 +11,6 @@
 
 namespace opwright::cpu {
 
-/// What one thread can count on keeping in its caches.
-inline constexpr std::int64_t kCachedBytes = 1 << 20;
-
 /// How many threads a call that moves `bytes` is worth, unless the tunable WORKERS says.
 inline int worker_count(const Target& target, std::int64_t bytes) {
   // Moving less than this takes no longer than waking a thread.

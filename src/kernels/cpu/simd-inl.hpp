@@ -60,13 +60,20 @@ HWY_INLINE hn::Vec<D> widen(D d, V bits) {
   }
 }
 
+/// Rounds to nearest even. To spare a test for it, a NaN that is bound for bfloat16 must have no
+/// payload in its low half, which holds for whatever is computed from bfloat16 values and numbers.
 template <typename T, typename V, typename D = hn::DFromV<V>>
 HWY_INLINE hn::Vec<hn::Rebind<Bits<T>, D>> narrow(V value) {
   const hn::Rebind<Bits<T>, D> bits;
   if constexpr (std::is_same_v<Bits<T>, hn::TFromD<D>>) {
     return value;
   } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return hn::BitCast(bits, hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, D>(), value));
+    const hn::RebindToSigned<D> ints;
+    const auto exact = hn::BitCast(ints, value);
+    const auto is_odd = hn::And(hn::ShiftRight<16>(exact), hn::Set(ints, 1));
+    const auto rounded = hn::Add(hn::Add(exact, hn::Set(ints, 0x7FFF)), is_odd);
+    return hn::BitCast(bits,
+                       hn::DemoteTo(hn::Rebind<std::int16_t, D>(), hn::ShiftRight<16>(rounded)));
   } else if constexpr (std::is_same_v<T, Half>) {
     return hn::BitCast(bits, hn::DemoteTo(hn::Rebind<hwy::float16_t, D>(), value));
   } else {
@@ -85,14 +92,36 @@ HWY_INLINE hn::Vec<D> load(D d, const T* from, Count count = {}) {
   }
 }
 
-/// Rounds up to `count` lanes to nearest even. Writes no further.
+template <typename V, typename T>
+HWY_INLINE void store_first(V value, T* to, std::int64_t count) {
+  const hn::DFromV<V> d;
+  constexpr std::int64_t kHalf = kLanesOf<decltype(d)> / 2;
+  if constexpr (HWY_TARGET != HWY_AVX2 || kHalf == 0) {
+    hn::StoreN(value, d, to, count);
+  } else if (count >= 2 * kHalf) {
+    hn::StoreU(value, d, to);
+  } else {
+    // AVX2's masked store is many times slower than this on AMD's CPUs.
+    const hn::Half<decltype(d)> half;
+    auto rest = hn::LowerHalf(half, value);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, value);
+      to += kHalf;
+      count -= kHalf;
+    }
+    if constexpr (kHalf > 1) store_first(rest, to, count);
+  }
+}
+
+/// Narrows up to `count` lanes. Writes no further.
 template <typename V, typename T, typename Count = Whole>
 HWY_INLINE void store(V value, T* to, Count count = {}) {
   const hn::Rebind<Bits<T>, hn::DFromV<V>> bits;
   if constexpr (kIsWhole<Count>) {
     hn::StoreU(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to));
   } else {
-    hn::StoreN(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to), count);
+    store_first(narrow<T>(value), reinterpret_cast<Bits<T>*>(to), count);
   }
 }
 

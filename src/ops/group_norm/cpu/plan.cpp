@@ -15,12 +15,13 @@
 namespace opwright::group_norm_op {
 namespace {
 
-using cpu::kCachedBytes;
 using cpu::Pieces;
 
 constexpr std::int64_t kTileSize = 32 << 10;
 // Beyond this many along the pixels, tiles grow instead, to keep the merge short.
 constexpr std::int64_t kMaxPixelTiles = 256;
+// What each thread measures before it normalises: soon enough to find that in a near cache.
+constexpr std::int64_t kRoundBytes = 1 << 20;
 
 // A slab is the tiles that between them hold some whole groups of one sample.
 class Tiling {
@@ -83,13 +84,13 @@ Policy choose_policy(const Problem& problem, const Target& target) {
   const std::int64_t slab_bytes = tiling.slab_size() * element_bytes;
 
   const bool is_balanced = 8 * round_up(tiling.slabs(), workers) <= 9 * tiling.slabs();
-  bool split = workers > 1 && (!is_balanced || slab_bytes > kCachedBytes);
+  bool split = workers > 1 && (!is_balanced || slab_bytes > kRoundBytes);
   const std::string_view forced = forced_strategy(target.tunables);
   if (forced == "split" || forced == "fused") split = forced == "split";
   return {.split = split && tiling.slab_tiles() > 1,
           .workers = workers,
           .tile_size = tile_size,
-          .round_slabs = Pieces(tiling.slabs(), workers * kCachedBytes / slab_bytes).length()};
+          .round_slabs = Pieces(tiling.slabs(), workers * kRoundBytes / slab_bytes).length()};
 }
 
 class CpuKernel final : public Kernel {

@@ -26,6 +26,9 @@ constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
 using Floats = hn::Vec<decltype(kFloats)>;
 using Doubles = hn::Vec<decltype(kDoubles)>;
 
+// How far ahead to prefetch.
+constexpr std::int64_t kElementsAhead = 1024;
+
 // A value for each channel of a tile, with room for a vector to run over the end.
 template <typename T>
 struct alignas(kCacheLine) Table : std::array<T, kMaxTileChannels + kLanes> {};
@@ -81,25 +84,104 @@ struct Rows {
   std::int64_t table_width = 0;  // Zero unless channels run along the rows.
 };
 
-// Calls `body(offset, count, lookup)` for each vector; `lookup(table)` gives its lanes' entries.
+// Walking down columns defeats the hardware's prefetcher. This goes along the rows instead, over
+// as many elements in each step.
+class RowWalk {
+ public:
+  RowWalk(const Rows& rows, std::int64_t step)
+      : width_(rows.width),
+        gap_(rows.stride - rows.width),
+        rest_(step % rows.width),
+        jump_(step / rows.width * rows.stride + rest_) {}
+
+  void restart(std::int64_t at) { at_ = at, column_ = 0; }
+
+  std::int64_t next() {
+    const std::int64_t at = at_;
+    at_ += jump_;
+    column_ += rest_;
+    if (column_ >= width_) column_ -= width_, at_ += gap_;
+    return at;
+  }
+
+ private:
+  std::int64_t width_;
+  std::int64_t gap_;
+  std::int64_t rest_;
+  std::int64_t jump_;
+  std::int64_t at_ = 0;
+  std::int64_t column_ = 0;
+};
+
+// Vectors whose lanes belong to the same channels. Working on several at once saves loads from the
+// tables, and hides the latency of SiLU.
+template <std::size_t kVectors, typename Count, bool kIsOneChannel>
+struct Step {
+  using Values = std::array<Floats, kVectors>;
+
+  template <typename T>
+  HWY_INLINE Values read(const T* tensor) const {
+    Values values;
+    for (std::size_t i = 0; i < kVectors; ++i)
+      values[i] = load(kFloats, tensor + at + i * gap, count);
+    return values;
+  }
+
+  template <typename T>
+  HWY_INLINE void write(const Values& values, T* tensor) const {
+    for (std::size_t i = 0; i < kVectors; ++i) store(values[i], tensor + at + i * gap, count);
+  }
+
+  HWY_INLINE Floats lookup(const Table<float>& table) const {
+    return kIsOneChannel ? hn::Set(kFloats, table[entry]) : load(kFloats, &table[entry]);
+  }
+
+  // Prefetches for a later step, where the hardware would not.
+  template <typename T>
+  HWY_INLINE void look_ahead(const T* tensor) const {
+    if constexpr (kVectors > 1 && !kIsOneChannel) prefetch(tensor, ahead, kVectors * kLanes);
+  }
+
+  std::int64_t at;
+  std::int64_t gap;
+  std::int64_t entry;
+  Count count;
+  std::int64_t ahead;
+};
+
 template <typename Body>
-HWY_INLINE void for_each_element(const Rows rows, Body body) {
-  if (rows.table_width == 0) {
-    for (std::int64_t row = 0; row < rows.count; ++row) {
-      for_each_vector(kFloats, rows.width, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-        body(rows.start + row * rows.stride + i, count,
-             [&](const Table<float>& table)
-                 OPWRIGHT_INLINE { return hn::Set(kFloats, table[row]); });
-      });
+HWY_INLINE void for_each_step(const Rows rows, Body body) {
+  constexpr std::int64_t kVectors = 4;
+  std::int64_t row = 0;
+  std::int64_t at = rows.start;
+  if (rows.table_width > 0) {
+    RowWalk walk(rows, kVectors * kLanes);
+    const std::int64_t distance = std::max(kVectors, kElementsAhead / rows.width) * rows.stride;
+    for (; row + kVectors <= rows.count; row += kVectors, at += kVectors * rows.stride) {
+      walk.restart(at + distance);
+      for_each_vector(
+          kFloats, rows.width, [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
+            body(Step<kVectors, Count, false>{at + i, rows.stride, i, count, walk.next()});
+          });
+    }
+    for (; row <= rows.count; ++row, at += rows.stride) {
+      const std::int64_t width = row < rows.count ? rows.width : rows.rest;
+      for_each_vector(kFloats, width,
+                      [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
+                        body(Step<1, Count, false>{at + i, 0, i, count});
+                      });
     }
     return;
   }
-  for (std::int64_t row = 0; row <= rows.count; ++row) {
-    const std::int64_t width = row < rows.count ? rows.width : rows.rest;
-    for_each_vector(kFloats, width, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-      body(rows.start + row * rows.stride + i, count,
-           [&](const Table<float>& table) OPWRIGHT_INLINE { return load(kFloats, &table[i]); });
-    });
+  for (; row < rows.count; ++row, at += rows.stride) {
+    std::int64_t done = 0;
+    for (; done + kVectors * kLanes <= rows.width; done += kVectors * kLanes) {
+      body(Step<kVectors, Whole, true>{at + done, kLanes, row});
+    }
+    for_each_vector(kFloats, rows.width - done,
+                    [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
+                      body(Step<1, Count, true>{at + done + i, 0, row, count});
+                    });
   }
 }
 
@@ -128,9 +210,19 @@ HWY_NOINLINE void add_skip(const Problem& problem, const Pointers& pointers, con
     widen_into(skips, skip + tile.sample * problem.channels, problem.dtype, tile);
     rows.repeat(skips);
   }
-  for_each_element(rows, [&](std::int64_t at, auto count, auto lookup) OPWRIGHT_INLINE {
-    const Floats skipped = is_full ? load(kFloats, skip + at, count) : lookup(skips);
-    store(hn::Add(hn::Add(load(kFloats, x + at, count), skipped), lookup(biases)), sum + at, count);
+  for_each_step(rows, [&](const auto& step) OPWRIGHT_INLINE {
+    step.look_ahead(x);
+    step.look_ahead(sum);
+    auto values = step.read(x);
+    if (is_full) {
+      step.look_ahead(skip);
+      const auto skipped = step.read(skip);
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = hn::Add(values[i], skipped[i]);
+    } else {
+      for (Floats& value : values) value = hn::Add(value, step.lookup(skips));
+    }
+    for (Floats& value : values) value = hn::Add(value, step.lookup(biases));
+    step.write(values, sum);
   });
 }
 
@@ -152,8 +244,9 @@ HWY_INLINE void add_strip(Sums& sums, Floats origin, const T* from, std::int64_t
   Floats pivot = load(kFloats, from, count);
   Floats distances = hn::Zero(kFloats);
   Floats squares = hn::Zero(kFloats);
+  HWY_UNROLL(4)
   for (std::int64_t row = 1; row < rows; ++row) {
-    const Floats distance = hn::Sub(load(kFloats, from + row * stride, count), pivot);
+    const Floats distance = hn::Sub(load(kFloats, from += stride, count), pivot);
     distances = hn::Add(distances, distance);
     squares = hn::MulAdd(distance, distance, squares);
   }
@@ -183,18 +276,17 @@ HWY_INLINE float first_of(const T* from) {
   return hn::GetLane(load(hn::CappedTag<float, 1>(), from));
 }
 
-// Channels first: each group is one run of adjacent elements.
+// With channels first, or one pixel, each group is one run of adjacent elements.
 template <typename T>
 HWY_NOINLINE void measure_runs(const T* from, const Tile& tile, Moments* moments) {
   constexpr std::int64_t kStrip = kStripRows * kLanes;
-  constexpr std::int64_t kAhead = 2048 / sizeof(T);
   const std::int64_t length = tile.channels / tile.groups * tile.pixels;
   for (std::int64_t group = 0; group < tile.groups; ++group, from += length) {
     const Floats origin = hn::Set(kFloats, first_of(from));
     Sums sums{};
     std::int64_t done = 0;
     for (; done + kStrip <= length; done += kStrip) {
-      prefetch(from, done + kAhead, kStrip);
+      prefetch(from, done + kElementsAhead, kStrip);
       add_strip(sums, origin, from + done, kLanes, kStripRows, Whole{});
     }
     const std::int64_t rows = (length - done) / kLanes;
@@ -234,22 +326,14 @@ HWY_NOINLINE void measure_columns(const T* from, const Tile& tile, const Rows ro
     store(sums.squares[0], &squares[column]);
     store(sums.squares[1], &squares[middle]);
   };
+  RowWalk walk(rows, kStripRows * kLanes);
+  const std::int64_t rows_ahead = std::max(kStripRows, kElementsAhead / rows.width);
   for (std::int64_t row = 0; row < rows.count; row += kStripRows) {
+    walk.restart((row + rows_ahead) * rows.stride);
     const std::int64_t height = std::min(kStripRows, rows.count - row);
-    // Walking down columns defeats the hardware's prefetcher, so ask for the next strip in order.
-    std::int64_t next_row = row + kStripRows;
-    std::int64_t next_column = 0;
     for_each_vector(kFloats, rows.width, [&](std::int64_t column, auto count) OPWRIGHT_INLINE {
-      for (std::size_t bytes = 0; bytes < kStripRows * kLanes * sizeof(T); bytes += kCacheLine) {
-        prefetch(from, next_row * rows.stride + next_column);
-        next_column += kLineElements<T>;
-        if (next_column >= rows.width) next_column = 0, ++next_row;
-      }
-      if (kIsWhole<decltype(count)> && height == kStripRows) {
-        add_columns(row, kStripRows, column, Whole{});
-      } else {
-        add_columns(row, height, column, count);
-      }
+      prefetch(from, walk.next(), kStripRows * kLanes);
+      add_columns(row, height, column, count);
     });
   }
   for (std::int64_t column = 0; column < rows.rest; column += kLanes) {
@@ -297,10 +381,15 @@ HWY_NOINLINE void set_affine(Affine& affine, const Problem& problem, const Point
   Table<float> betas;
   widen_into(gammas, pointers.gamma, problem.gamma_dtype, tile);
   widen_into(betas, pointers.beta, problem.beta_dtype, tile);
+  // Any payload of a NaN is dropped, as `narrow` requires.
+  const auto parameter = [](const float* from) OPWRIGHT_INLINE {
+    const Floats value = load(kFloats, from);
+    return hn::IfThenElse(hn::IsNaN(value), hn::Set(kFloats, NAN), value);
+  };
   for (std::int64_t i = 0; i < tile.channels; i += kLanes) {
-    const Floats gamma = load(kFloats, &gammas[i]);
+    const Floats gamma = parameter(&gammas[i]);
     store(hn::Mul(load(kFloats, &affine.scales[i]), gamma), &affine.scales[i]);
-    store(hn::MulAdd(load(kFloats, &affine.shifts[i]), gamma, load(kFloats, &betas[i])),
+    store(hn::MulAdd(load(kFloats, &affine.shifts[i]), gamma, parameter(&betas[i])),
           &affine.shifts[i]);
   }
   rows.repeat(affine.centres);
@@ -315,31 +404,43 @@ constexpr std::array kLongExp2 = {0.00132647355F, 0.00967151765F, 0.0555073395F,
                                   0.240222424F,   0.693147004F,   1.0F};
 
 // y / (1 + 2^n * 2^f), where n + f = -y * log2(e) and n is whole.
-template <std::size_t kTerms>
-HWY_INLINE Floats silu(Floats y, const std::array<float, kTerms>& exp2) {
+template <std::size_t kVectors, std::size_t kTerms>
+HWY_INLINE void silu(std::array<Floats, kVectors>& ys, const std::array<float, kTerms>& exp2) {
+  const hn::RebindToUnsigned<decltype(kFloats)> bits;
   const Floats minus_log2e = hn::Set(kFloats, -1.44269504F);
   // Adding this rounds to a whole number, and leaves the exponent field of 2^n in the low bits.
   const Floats rounder = hn::Set(kFloats, 0x1.8p23F + 127);
-  // At these bounds 2^n is infinity and zero.
-  const Floats bounded = hn::Clamp(y, hn::Set(kFloats, -88.5F), hn::Set(kFloats, 88.0F));
-  const Floats rounded = hn::MulAdd(bounded, minus_log2e, rounder);
-  const Floats fraction = hn::MulAdd(bounded, minus_log2e, hn::Sub(rounder, rounded));
-  const hn::RebindToUnsigned<decltype(kFloats)> bits;
-  const Floats power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
-  Floats series = hn::Set(kFloats, exp2[0]);
-  for (std::size_t term = 1; term < kTerms; ++term) {
-    series = hn::MulAdd(series, fraction, hn::Set(kFloats, exp2[term]));
+  std::array<Floats, kVectors> powers;
+  std::array<Floats, kVectors> fractions;
+  for (std::size_t i = 0; i < kVectors; ++i) {
+    // At these bounds 2^n is infinity and zero.
+    const Floats bounded = hn::Clamp(ys[i], hn::Set(kFloats, -88.5F), hn::Set(kFloats, 88.0F));
+    const Floats rounded = hn::MulAdd(bounded, minus_log2e, rounder);
+    fractions[i] = hn::MulAdd(bounded, minus_log2e, hn::Sub(rounder, rounded));
+    powers[i] = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
   }
-  return hn::Div(y, hn::MulAdd(series, power, hn::Set(kFloats, 1.0F)));
+  for (std::size_t i = 0; i < kVectors; ++i) {
+    Floats series = hn::Set(kFloats, exp2[0]);
+    for (std::size_t term = 1; term < kTerms; ++term) {
+      series = hn::MulAdd(series, fractions[i], hn::Set(kFloats, exp2[term]));
+    }
+    ys[i] = hn::Div(ys[i], hn::MulAdd(series, powers[i], hn::Set(kFloats, 1.0F)));
+  }
 }
 
-template <bool kSilu, typename T>
-HWY_NOINLINE void apply(const Affine& affine, const Rows& rows, const T* from, T* to) {
-  for_each_element(rows, [&](std::int64_t at, auto count, auto lookup) OPWRIGHT_INLINE {
-    const Floats centred = hn::Sub(load(kFloats, from + at, count), lookup(affine.centres));
-    Floats y = hn::MulAdd(centred, lookup(affine.scales), lookup(affine.shifts));
-    if constexpr (kSilu) y = kIsNarrowFloat<T> ? silu(y, kShortExp2) : silu(y, kLongExp2);
-    store(y, to + at, count);
+template <typename T>
+HWY_NOINLINE void apply(const Affine& affine, bool has_silu, const Rows& rows, const T* from,
+                        T* to) {
+  for_each_step(rows, [&](const auto& step) OPWRIGHT_INLINE {
+    step.look_ahead(from);
+    step.look_ahead(to);
+    auto values = step.read(from);
+    for (Floats& value : values) {
+      value = hn::MulAdd(hn::Sub(value, step.lookup(affine.centres)), step.lookup(affine.scales),
+                         step.lookup(affine.shifts));
+    }
+    if (has_silu) kIsNarrowFloat<T> ? silu(values, kShortExp2) : silu(values, kLongExp2);
+    step.write(values, to);
   });
 }
 
@@ -349,7 +450,7 @@ void measure_tile(const Problem& problem, const Pointers& pointers, const Tile& 
   dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
     if (problem.skip != Skip::none) add_skip<T>(problem, pointers, tile, rows);
     const T* from = static_cast<const T*>(source_of(problem, pointers)) + rows.start;
-    if (problem.channels_last) {
+    if (problem.channels_last && problem.pixels > 1) {
       measure_columns(from, tile, rows, moments);
     } else {
       measure_runs(from, tile, moments);
@@ -363,9 +464,8 @@ void normalise_tile(const Problem& problem, const Pointers& pointers, const Tile
   Affine affine;
   set_affine(affine, problem, pointers, tile, rows, moments);
   dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
-    const auto pass = problem.silu ? apply<true, T> : apply<false, T>;
-    pass(affine, rows, static_cast<const T*>(source_of(problem, pointers)),
-         static_cast<T*>(pointers.y));
+    apply(affine, problem.silu, rows, static_cast<const T*>(source_of(problem, pointers)),
+          static_cast<T*>(pointers.y));
   });
 }
 
