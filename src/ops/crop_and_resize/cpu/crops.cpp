@@ -22,20 +22,34 @@ constexpr hn::ScalableTag<float> kFloats;
 constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
 using Floats = hn::Vec<decltype(kFloats)>;
 
-// Unfused, so that every instruction set agrees.
 template <typename V>
 HWY_INLINE V mix(V a, V b, V fraction) {
-  return hn::Add(a, hn::Mul(hn::Sub(b, a), fraction));
+  return hn::MulAdd(hn::Sub(b, a), fraction, a);
 }
 
-// One sample of the channels that `read(y, x)` gives.
-template <typename D, typename Read>
-HWY_INLINE hn::Vec<D> sample(D d, Tap y, Tap x, Read read) {
-  if (!y.is_inside() || !x.is_inside()) return hn::Zero(d);
-  const auto across = hn::Set(d, x.fraction);
-  return mix(mix(read(y.low, x.low), read(y.low, x.high), across),
-             mix(read(y.high, x.low), read(y.high, x.high), across), hn::Set(d, y.fraction));
-}
+// The two rows that a row of samples mixes, in an image whose pixels are `pitch` elements apart.
+template <typename T>
+struct RowPair {
+  RowPair(const T* image, std::int64_t width, std::int64_t pitch, Tap y)
+      : top(image + y.low * width * pitch),
+        bottom(image + y.high * width * pitch),
+        pitch(pitch),
+        fraction(y.fraction) {}
+
+  template <typename D, typename Count = Whole>
+  HWY_INLINE hn::Vec<D> sample(D d, Tap x, std::int64_t channel, Count count = {}) const {
+    const auto across = [&](const T* row) OPWRIGHT_INLINE {
+      return mix(load(d, row + x.low * pitch + channel, count),
+                 load(d, row + x.high * pitch + channel, count), hn::Set(d, x.fraction));
+    };
+    return mix(across(top), across(bottom), hn::Set(d, fraction));
+  }
+
+  const T* top;
+  const T* bottom;
+  std::int64_t pitch;
+  float fraction;
+};
 
 // A vector of pieces of kPiece elements, which lie at `address(0)`, `address(1)` and so on. On many
 // CPUs this is several times faster than the gather instruction.
@@ -69,37 +83,38 @@ struct PatchTaps {
 
 // ---- Direct, channels last: vectors run along the channels.
 
-template <typename D, typename T>
-HWY_NOINLINE void crop_pixels(D d, const Problem& problem, const Patch& patch,
-                              const PatchTaps& taps, const T* maps, T* crops) {
+template <typename T>
+HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const PatchTaps& taps,
+                              const T* maps, T* crops) {
   const std::int64_t pitch = problem.pitch;
-  const std::int64_t row_pitch = problem.width * pitch;
   const std::int64_t channels = problem.channels;
   const std::int64_t columns = patch.columns.count;
-  const T* image = maps + patch.box / problem.boxes * problem.height * row_pitch;
-  const std::int64_t image_end = (problem.image_pixels() - 1) * pitch + channels;
+  const T* image = maps + patch.box / problem.boxes * problem.image_pixels() * pitch;
+  const T* image_end = image + (problem.image_pixels() - 1) * pitch + channels;
   for (std::int64_t row = 0; row < patch.rows.count; ++row) {
     const Tap y = taps.rows[row];
+    const RowPair<T> rows(image, problem.width, pitch, y.is_inside() ? y : Tap{});
+    const Tap next_y = taps.rows[std::min(row + 1, patch.rows.count - 1)];
+    const std::int64_t next_row = std::int64_t{next_y.high - y.high} * problem.width * pitch;
     const std::int64_t crop_row = patch.box * problem.crop_height + patch.rows.first + row;
     T* to = crops + (crop_row * problem.crop_width + patch.columns.first) * pitch;
     for (std::int64_t column = 0; column < columns; ++column, to += pitch) {
       const Tap x = taps.columns[column];
-      // A partial vector is slow. Loads may run on to the end of the image, and stores over
-      // pixels that are still to be written, but not over padding.
-      const std::int64_t readable = image_end - y.high * row_pitch - x.high * pitch;
-      const std::int64_t writable = pitch == channels ? (columns - column) * pitch : channels;
-      const auto sample_at = [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
-        return sample(d, y, x, [&](int image_row, int image_column) OPWRIGHT_INLINE {
-          return load(d, image + image_row * row_pitch + image_column * pitch + channel, count);
-        });
-      };
-      for_each_vector(d, channels, [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
+      if (!y.is_inside() || !x.is_inside()) {
+        std::fill_n(to, channels, T{});
+        continue;
+      }
+      prefetch(rows.top, next_row + x.low * pitch);
+      prefetch(rows.bottom, next_row + x.low * pitch);
+      for_each_vector(kFloats, channels, [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
         if constexpr (kIsWhole<decltype(count)>) {
-          store(sample_at(channel, count), to + channel);
+          store(rows.sample(kFloats, x, channel), to + channel);
         } else {
-          const bool fits = channel + kLanesOf<D> <= readable;
-          store(fits ? sample_at(channel, Whole{}) : sample_at(channel, count), to + channel,
-                writable - channel);
+          // A partial vector is slow. Loads may run on to the end of the image, and stores over
+          // pixels that are still to be written, but not over padding.
+          const bool fits = image_end - (rows.bottom + x.high * pitch + channel) >= kLanes;
+          store(fits ? rows.sample(kFloats, x, channel) : rows.sample(kFloats, x, channel, count),
+                to + channel, pitch == channels ? (columns - column) * pitch - channel : count);
         }
       });
     }
@@ -156,7 +171,7 @@ HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* ro
 template <typename T>
 HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const PatchTaps& taps,
                               const T* maps, T* crops) {
-  constexpr std::int64_t kRowsAhead = 4;
+  const std::int64_t rows_ahead = std::min<std::int64_t>(4, patch.rows.count);
   const std::int64_t columns = patch.columns.count;
   const std::int64_t width = problem.width;
   const PairTaps pairs(taps.columns.data(), columns, problem.width);
@@ -173,10 +188,9 @@ HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const 
     std::array<int, 2> mixed_rows = {-1, -1};
     for (std::int64_t row = 0; row < patch.rows.count; ++row, to += problem.crop_width) {
       if (is_worth_prefetching) {
-        const std::int64_t ahead = row + kRowsAhead;
-        const Tap next = taps.rows[ahead % patch.rows.count];
-        const std::int64_t start =
-            ahead / patch.rows.count * problem.image_pixels() + pairs.span.first;
+        const bool wraps = row + rows_ahead >= patch.rows.count;
+        const Tap next = taps.rows[row + rows_ahead - (wraps ? patch.rows.count : 0)];
+        const std::int64_t start = (wraps ? problem.image_pixels() : 0) + pairs.span.first;
         prefetch(plane, start + next.low * width, pairs.span.count);
         prefetch(plane, start + next.high * width, pairs.span.count);
       }
@@ -207,7 +221,7 @@ void run_direct(const Problem& problem, const Pointers& pointers, const Patch& p
     const auto* maps = static_cast<const T*>(pointers.maps);
     auto* crops = static_cast<T*>(pointers.crops);
     if (problem.channels_last) {
-      crop_pixels(kFloats, problem, patch, taps, maps, crops);
+      crop_pixels(problem, patch, taps, maps, crops);
     } else {
       crop_planes(problem, patch, taps, maps, crops);
     }
@@ -257,32 +271,41 @@ HWY_NOINLINE void interleave(const T* planes, std::int64_t channels, std::int64_
 template <typename T>
 HWY_NOINLINE void deinterleave(const float* from, std::int64_t channels, std::int64_t pixels,
                                T* planes, std::int64_t plane_size) {
+  const auto split = [&](std::int64_t first, std::int64_t pixel, auto count) OPWRIGHT_INLINE {
+    const float* corner = from + pixel * kStageChannels + first;
+    Quad quad;
+    for (int i = 0; i < 4; ++i) {
+      quad[i] = load_pieces<4>(kFloats, [&](int block) { return corner + block_offset(i, block); });
+    }
+    quad = transpose(quad);
+    for (int i = 0; i < 4; ++i) {
+      if (first + i < channels) store(quad[i], planes + (first + i) * plane_size + pixel, count);
+    }
+  };
   for (std::int64_t first = 0; first < channels; first += 4) {
-    for_each_vector(kFloats, pixels, [&](std::int64_t pixel, auto count) OPWRIGHT_INLINE {
-      const float* corner = from + pixel * kStageChannels + first;
-      Quad quad;
-      for (int i = 0; i < 4; ++i) {
-        quad[i] =
-            load_pieces<4>(kFloats, [&](int block) { return corner + block_offset(i, block); });
-      }
-      quad = transpose(quad);
-      for (int i = 0; i < 4; ++i) {
-        if (first + i < channels) store(quad[i], planes + (first + i) * plane_size + pixel, count);
-      }
-    });
+    if (pixels < kLanes) {
+      split(first, 0, pixels);
+      continue;
+    }
+    // The last vector overlaps the one before it, which is faster than a partial one.
+    for (std::int64_t pixel = 0; pixel < pixels; pixel += kLanes) {
+      split(first, std::min(pixel, pixels - kLanes), Whole{});
+    }
   }
 }
 
 HWY_INLINE void sample_row(const float* pixels, std::int64_t width, Tap y, const Tap* columns,
                            std::int64_t count, float* to) {
   const hn::CappedTag<float, kStageChannels> d;
+  if (!y.is_inside()) {
+    std::fill_n(to, count * kStageChannels, 0.0F);
+    return;
+  }
+  const RowPair<float> rows(pixels, width, kStageChannels, y);
   for (std::int64_t column = 0; column < count; ++column, to += kStageChannels) {
     const Tap x = columns[column];
     for (std::int64_t channel = 0; channel < kStageChannels; channel += kLanesOf<decltype(d)>) {
-      const auto read = [&](int image_row, int image_column) OPWRIGHT_INLINE {
-        return load(d, pixels + (image_row * width + image_column) * kStageChannels + channel);
-      };
-      store(sample(d, y, x, read), to + channel);
+      store(x.is_inside() ? rows.sample(d, x, channel) : hn::Zero(d), to + channel);
     }
   }
 }
@@ -301,8 +324,14 @@ HWY_NOINLINE void crop_from_stage(const Problem& problem, const Stage& stage, T*
     std::int64_t column = 0;
     for (std::int64_t done = 0; done < plane_size; done += kBatch) {
       const std::int64_t batch = std::min(kBatch, plane_size - done);
-      for (std::int64_t filled = 0; filled < batch;) {
+      for (std::int64_t filled = 0, fetched = 0; filled < batch;) {
         const std::int64_t count = std::min(width - column, batch - filled);
+        // Crops are written in short scattered runs, which the hardware does not foresee.
+        for (; fetched < filled + count; fetched += kLineElements<T>) {
+          for (std::int64_t channel = 0; channel < stage.channels.count; ++channel) {
+            prefetch(planes, channel * plane_size + done + fetched);
+          }
+        }
         sample_row(stage.pixels, problem.width, rows[row], rows + height + column, count,
                    &samples[filled * kStageChannels]);
         filled += count;

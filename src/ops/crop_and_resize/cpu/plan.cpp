@@ -15,7 +15,7 @@ namespace {
 using cpu::Pieces;
 
 // Enough outputs to pay for finding their taps.
-constexpr std::int64_t kTileSize = 32 << 10;
+constexpr std::int64_t kTileSize = 64 << 10;
 
 struct Policy {
   int workers;
@@ -34,15 +34,16 @@ std::string describe(std::string_view strategy, const Policy& policy) {
 class DirectKernel final : public Kernel {
  public:
   DirectKernel(const Problem& problem, const Policy& policy) : problem_(problem), policy_(policy) {
+    // Taps are found once for all the channels of a patch, so it takes a few at the least.
+    const std::int64_t channels = std::max<std::int64_t>(problem.channels, 1);
     const std::int64_t depth =
-        problem.channels_last ? std::max<std::int64_t>(problem.channels, 1) : 1;
+        problem.channels_last ? channels : std::min<std::int64_t>(channels, 4);
     const std::int64_t samples = policy.tile_size / depth;
     columns_ = Pieces(problem.crop_width, std::min<std::int64_t>(samples, kMaxPatchSide));
     rows_ = Pieces(problem.crop_height,
                    std::min<std::int64_t>(samples / columns_.length(), kMaxPatchSide));
-    channels_ =
-        Pieces(problem.channels,
-               problem.channels_last ? depth : samples / columns_.length() / rows_.length());
+    channels_ = Pieces(problem.channels,
+                       std::max(depth, policy.tile_size / columns_.length() / rows_.length()));
   }
 
   std::string policy() const override { return describe("direct", policy_); }
