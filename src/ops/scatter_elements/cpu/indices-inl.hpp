@@ -50,7 +50,9 @@ inline HWY_NOINLINE std::int64_t pick(const std::int32_t* values, std::int64_t l
     auto is_in =
         hn::Not(hn::IsNegative(excess(hn::Sub(load(kInts, values + i, count), low), last)));
     if constexpr (!kIsWhole<decltype(count)>) is_in = hn::And(is_in, hn::FirstN(kInts, count));
-    picked += hn::CompressStore(candidates, is_in, kInts, picks + picked);
+    // AVX-512 can compress straight to memory, but Zen 4 does that very slowly.
+    store(hn::Compress(candidates, is_in), picks + picked);
+    picked += hn::CountTrue(kInts, is_in);
     candidates = hn::Add(candidates, hn::Set(kInts, kLanes));
   });
   return picked;
@@ -155,6 +157,17 @@ class PickedRows {
 
 // ---- Any indices.
 
+template <typename Index>
+HWY_INLINE bool are_below(const Index* indices, std::int64_t length, std::int64_t limit) {
+  const hn::ScalableTag<Index> d;
+  const auto last = hn::Set(d, limit - 1);
+  auto outside = hn::Zero(d);
+  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+    outside = hn::Or(outside, excess(load(d, indices + i, count), last));
+  });
+  return !any_negative(outside);
+}
+
 /// An index that does not fit the lanes of `d` becomes their lowest value.
 template <typename D, typename Index, typename Count>
 HWY_INLINE hn::Vec<D> load_indices(D d, const Index* from, Count count) {
@@ -176,9 +189,18 @@ HWY_INLINE hn::Vec<D> load_indices(D d, const Index* from, Count count) {
 /// Where the elements of a batch lie in a tensor, from the first.
 class Pattern {
  public:
-  void append(std::int64_t offset) {
-    if (run_ == size_ && offset == size_) ++run_;
-    offsets_[size_++] = offset;
+  Pattern() { offsets_[0] = 0; }
+
+  /// Adds an axis outside those so far.
+  void repeat(std::int64_t times, std::int64_t stride) {
+    if (run_ == size_ && stride == size_) run_ *= times;
+    const std::int64_t size = size_ * times;
+    for (std::int64_t done = size_; done < size; done *= 2, stride *= 2) {
+      for (std::int64_t i = 0; i < std::min(done, size - done); ++i) {
+        offsets_[done + i] = offsets_[i] + stride;
+      }
+    }
+    size_ = size;
   }
 
   const std::int64_t* offsets() const { return offsets_.data(); }
@@ -199,36 +221,31 @@ class Pattern {
 
  private:
   Staging<std::int64_t> offsets_;
-  std::int64_t size_ = 0;
+  std::int64_t size_ = 1;
   /// The elements come in adjacent runs of this length.
-  std::int64_t run_ = 0;
+  std::int64_t run_ = 1;
+};
+
+/// Prefetches the next batch bit by bit, so that memory is busy while this one is applied.
+struct Lookahead {
+  HWY_INLINE void fetch(std::int64_t element) const {
+    prefetch(first, offsets[element] * element_bytes);
+  }
+
+  const std::byte* first;
+  const std::int64_t* offsets;
+  std::int64_t element_bytes;
 };
 
 /// Walks the updates that fall in a tile. A batch is a box of lines by positions by columns, so
 /// narrow rows and short lines fill vectors as well as long ones do.
 class Batches {
  public:
-  /// Prefetches a later batch while this one is applied.
-  struct Lookahead {
-    HWY_INLINE void fetch(std::int64_t i) const {
-      prefetch(indices, index_offsets[i] * index_bytes);
-      prefetch(updates, update_offsets[i] * update_bytes);
-    }
-
-    const std::byte* indices;
-    const std::byte* updates;
-    const std::int64_t* index_offsets;
-    const std::int64_t* update_offsets;
-    std::int64_t index_bytes;
-    std::int64_t update_bytes;
-  };
-
   HWY_NOINLINE Batches(const Job& job, const Tile& tile, const Totals& totals)
       : job_(job),
         tile_(tile),
         target_stride_(totals.target_stride),
-        index_bytes_(size_of(job.problem.index_dtype)),
-        update_bytes_(size_of(job.problem.dtype)) {
+        index_bytes_(size_of(job.problem.index_dtype)) {
     const Geometry& geometry = job.geometry;
     origin_ = geometry.at(tile.slice, tile.lines.first, tile.positions.first, tile.columns.first);
     origin_.data = 0;
@@ -236,29 +253,25 @@ class Batches {
               {tile.positions.count, geometry.positions.stride},
               {tile.lines.count, geometry.lines.stride}}};
     axes_[2].stride.data = totals.line_stride;
+    Pattern slot_pattern;
     std::int64_t room = kBatch;
     for (Axis& axis : axes_) {
       axis.step = std::clamp<std::int64_t>(room, 1, axis.extent);
       room /= axis.extent;
+      slot_pattern.repeat(axis.step, axis.stride.data);
+      index_pattern_.repeat(axis.step, axis.stride.index);
+      update_pattern_.repeat(axis.step, axis.stride.update);
     }
-    std::int64_t size = 0;
-    for (std::int64_t line = 0; line < axes_[2].step; ++line) {
-      for (std::int64_t position = 0; position < axes_[1].step; ++position) {
-        Offsets at = line * axes_[2].stride + position * axes_[1].stride;
-        for (std::int64_t column = 0; column < axes_[0].step; ++column, at = at + axes_[0].stride) {
-          first_slots_[size++] = static_cast<std::int32_t>(at.data);
-          index_pattern_.append(at.index);
-          update_pattern_.append(at.update);
-        }
-      }
-    }
+    are_indices_slots_ = totals.target_stride == 1 && tile.targets.count == geometry.targets &&
+                         geometry.positions.stride.index == 1 && axes_[2].step == 1;
     upcoming_ = advance();
+    convert(slot_pattern.offsets(), upcoming_.size, first_slots_.data());
   }
 
   HWY_NOINLINE bool next() {
     if (upcoming_.size == 0) return false;
     current_ = std::exchange(upcoming_, advance());
-    if (job_.problem.index_dtype == DType::int32) {
+    if (index_bytes_ == sizeof(std::int32_t)) {
       find_slots<std::int32_t>();
     } else {
       find_slots<std::int64_t>();
@@ -268,8 +281,16 @@ class Batches {
 
   std::int64_t count() const { return count_; }
   std::int64_t total_origin() const { return current_.at.data; }
-  /// The total that each update goes to, from the total origin.
-  const std::int32_t* slots() const { return slots_.data(); }
+  /// Calls `body(slots)` with the total that each update goes to, from the total origin.
+  template <typename Body>
+  HWY_INLINE void with_slots(Body body) const {
+    if (!are_indices_slots_ || index_bytes_ == sizeof(std::int32_t)) {
+      body(are_indices_slots_ ? static_cast<const std::int32_t*>(job_.indices) + current_.at.index
+                              : slots_.data());
+    } else {
+      body(static_cast<const std::int64_t*>(job_.indices) + current_.at.index);
+    }
+  }
   /// One of those seen so far.
   std::optional<std::int64_t> bad_index() const { return bad_index_; }
 
@@ -282,13 +303,14 @@ class Batches {
     return staging.data();
   }
 
-  Lookahead lookahead() const {
+  Lookahead upcoming_indices() const {
     return {static_cast<const std::byte*>(job_.indices) + upcoming_.at.index * index_bytes_,
-            static_cast<const std::byte*>(job_.updates) + upcoming_.at.update * update_bytes_,
-            index_pattern_.offsets(),
-            update_pattern_.offsets(),
-            index_bytes_,
-            update_bytes_};
+            index_pattern_.offsets(), index_bytes_};
+  }
+  template <typename T>
+  Lookahead upcoming_updates() const {
+    return {static_cast<const std::byte*>(job_.updates) + upcoming_.at.update * sizeof(T),
+            update_pattern_.offsets(), sizeof(T)};
   }
 
  private:
@@ -322,14 +344,16 @@ class Batches {
 
   template <typename Index>
   void find_slots() {
+    const Index* indices = static_cast<const Index*>(job_.indices) + current_.at.index;
+    count_ = current_.size;
+    are_indices_slots_ = are_indices_slots_ && are_below(indices, count_, tile_.targets.count);
+    if (are_indices_slots_) return;
     Staging<Index> staging;
-    const Index* indices = index_pattern_.pack(
-        static_cast<const Index*>(job_.indices) + current_.at.index, current_.size, staging);
+    indices = index_pattern_.pack(indices, count_, staging);
     const std::int64_t targets = job_.geometry.targets;
     const bool are_all_inside = targets <= std::numeric_limits<std::int32_t>::max()
                                     ? locate<std::int32_t>(indices)
                                     : locate<std::int64_t>(indices);
-    count_ = current_.size;
     if (are_all_inside) return;
     count_ = pick(slots_.data(), count_, {0, std::numeric_limits<std::int32_t>::max()}, 0,
                   picks_.data());
@@ -376,13 +400,14 @@ class Batches {
   const Tile& tile_;
   std::int64_t target_stride_;
   std::int64_t index_bytes_;
-  std::int64_t update_bytes_;
   /// Columns, positions and lines.
   std::array<Axis, 3> axes_;
   Offsets origin_;
   Box current_;
   Box upcoming_;
   bool is_done_ = false;
+  /// So along the last axis, until an index is negative or out of range.
+  bool are_indices_slots_;
   std::int64_t count_ = 0;
   std::optional<std::int64_t> bad_index_;
 };

@@ -13,6 +13,8 @@ using cpu::Pieces;
 
 // Elements that pay for setting up a task.
 constexpr std::int64_t kTaskSize = 32 << 10;
+// Totals that are hit at random should stay in the second-level cache.
+constexpr std::int64_t kCachedBytes = 512 << 10;
 constexpr std::int64_t kMaxShares = 64;
 constexpr std::int64_t kMaxSharedTotals = 256 << 10;
 // Three of these stay within the 32 bits of a slot.
@@ -76,11 +78,7 @@ Tiling choose_tiling(const Problem& problem, const Geometry& geometry, const Bud
   // A narrow strip of the output would crowd into a few sets of the cache.
   tiling.in_output = output_will_do && (by_rows || is_sparse || tiling.columns.count() == 1);
 
-  std::int64_t ranges = ceil_div(line_tasks, tiling.columns.count());
-  if (by_rows) {
-    // Looking at a row's target costs less than one of its columns, so ranges can fit the cache.
-    ranges = std::max(ranges, std::min(ceil_div(targets * width, budget.cached_totals), width / 2));
-  }
+  const std::int64_t ranges = ceil_div(line_tasks, tiling.columns.count());
   const std::int64_t most = tiling.in_output ? kMaxSpan / geometry.target_stride : scratch / width;
   tiling.targets = Pieces(targets, std::min(ceil_div(targets, ranges), most));
 
@@ -105,7 +103,7 @@ Policy choose_policy(const Call& call, const Problem& problem, const Geometry& g
   const Budget budget{
       .workers = cpu::worker_count(
           target, 2 * problem.data_count() * element_bytes + problem.update_count() * update_bytes),
-      .cached_totals = cpu::tile_size(target, cpu::kCachedBytes / total_bytes),
+      .cached_totals = cpu::tile_size(target, kCachedBytes / total_bytes),
       .workspace_totals = static_cast<std::int64_t>(cpu::workspace_limit(call)) / 2 / total_bytes};
 
   Policy policy{.workers = budget.workers,

@@ -52,19 +52,14 @@ HWY_INLINE void combine_row(Total* totals, const T* updates, std::int64_t length
   });
 }
 
-HWY_NOINLINE void count_row(std::int64_t* counts, std::int64_t length) {
-  const hn::ScalableTag<std::int64_t> d;
-  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-    store(hn::Add(load(d, counts + i, count), hn::Set(d, 1)), counts + i, count);
-  });
-}
-
 // ---- Between the tensors and the totals.
 
-// Calls `body(data_offset, total_offset, length)` for each run that is adjacent in both.
-template <typename Body>
-HWY_INLINE void for_each_run(const Geometry& geometry, const Tile& tile, const Totals& totals,
-                             Body body) {
+// Calls `body(offset, total_offset, length)` for each run that is adjacent in the totals and in
+// `tensor`, which is the data or the output.
+template <typename T, typename Body>
+HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Tile& tile,
+                             const Totals& totals, Body body) {
+  constexpr std::int64_t kRunsAhead = 8;
   const std::int64_t line_stride = geometry.lines.stride.data;
   const std::int64_t origin = data_origin(geometry, tile);
   std::int64_t length = tile.columns.count;
@@ -74,8 +69,12 @@ HWY_INLINE void for_each_run(const Geometry& geometry, const Tile& tile, const T
   if (length == line_stride) length *= std::exchange(lines, 1);
   for (std::int64_t line = 0; line < lines; ++line) {
     for (std::int64_t target = 0; target < targets; ++target) {
-      body(origin + line * line_stride + target * geometry.target_stride,
-           line * totals.line_stride + target * totals.target_stride, length);
+      const std::int64_t at = origin + line * line_stride + target * geometry.target_stride;
+      if (target + kRunsAhead < targets) {
+        prefetch(tensor, at + kRunsAhead * geometry.target_stride,
+                 std::min<std::int64_t>(length, 128));
+      }
+      body(at, line * totals.line_stride + target * totals.target_stride, length);
     }
   }
 }
@@ -83,7 +82,7 @@ HWY_INLINE void for_each_run(const Geometry& geometry, const Tile& tile, const T
 template <typename T, typename Total>
 void start(const Job& job, const Tile& tile, const Totals& totals) {
   const auto* data = static_cast<const T*>(job.data);
-  for_each_run(job.geometry, tile, totals,
+  for_each_run(data, job.geometry, tile, totals,
                [&](std::int64_t from, std::int64_t to, std::int64_t length) {
                  convert(data + from, length, static_cast<Total*>(totals.values) + to);
                });
@@ -156,7 +155,7 @@ void finish(const Job& job, const Tile& tile, const Totals& totals) {
   if constexpr (requires { divide(values, totals.counts, 0); }) {
     if (totals.counts != nullptr) divide(values, totals.counts, tile.size());
   }
-  for_each_run(job.geometry, tile, totals,
+  for_each_run(output, job.geometry, tile, totals,
                [&](std::int64_t to, std::int64_t from, std::int64_t length) {
                  if constexpr (kIsNarrowFloat<T>) {
                    round_keeping_nans(values + from, static_cast<const T*>(job.data) + to, length,
@@ -189,27 +188,29 @@ void add_rows(const Job& job, const Tile& tile, const Totals& totals) {
       if (row < 0) continue;
       const std::int64_t at = picked.target(row) * totals.target_stride;
       combine_row<kReduction>(values + at, updates + picked.position(row) * row_stride, length);
-      if (totals.counts != nullptr) count_row(totals.counts + line + at, length);
+      if (totals.counts != nullptr) ++totals.counts[line + at];
     }
+  }
+  // Only the first column has been counted.
+  for (std::int64_t at = 0; totals.counts != nullptr && at < tile.size(); at += length) {
+    std::fill_n(totals.counts + at + 1, length - 1, totals.counts[at]);
   }
 }
 
 // ---- Updates, an element at a time.
 
 // Neighbouring updates may share a target, so this one step cannot use whole vectors.
-template <typename Total, Reduction kReduction>
-HWY_NOINLINE void combine_each(Total* totals, const Total* updates, const Batches& batch) {
+template <Reduction kReduction, typename Total, typename Slot>
+HWY_NOINLINE void combine_each(Total* totals, const Slot* slots, const Total* updates,
+                               std::int64_t count, const std::array<Lookahead, 2> upcoming) {
   const hn::CappedTag<Total, 1> d;
-  const std::int32_t* slots = batch.slots();
   const auto apply = [&](std::int64_t i) OPWRIGHT_INLINE {
     Total* total = totals + slots[i];
     store(combine<kReduction>(load(d, total), load(d, updates + i)), total);
   };
-  const std::int64_t count = batch.count();
-  const Batches::Lookahead lookahead = batch.lookahead();
   std::int64_t i = 0;
   for (; i + 8 <= count; i += 8) {
-    lookahead.fetch(i);
+    for (const Lookahead& tensor : upcoming) tensor.fetch(i);
     HWY_UNROLL(8)
     for (int lane = 0; lane < 8; ++lane) apply(i + lane);
   }
@@ -220,19 +221,23 @@ template <typename T, typename Total, Reduction kReduction>
 std::optional<std::int64_t> add_elements(const Job& job, const Tile& tile, const Totals& totals) {
   Batches batch(job, tile, totals);
   Staging<T> packed;
-  [[maybe_unused]] Staging<Total> widened;
+  Staging<Total> widened;
   while (batch.next()) {
-    auto* values = static_cast<Total*>(totals.values) + batch.total_origin();
-    const T* updates = batch.updates(packed);
+    const std::int64_t count = batch.count();
+    const Total* updates = widened.data();
     if constexpr (std::is_same_v<T, Total>) {
-      combine_each<Total, kReduction>(values, updates, batch);
+      updates = batch.updates(packed);
     } else {
-      convert(updates, batch.count(), widened.data());
-      combine_each<Total, kReduction>(values, widened.data(), batch);
+      convert(batch.updates(packed), count, widened.data());
     }
-    if (totals.counts == nullptr) continue;
-    std::int64_t* counts = totals.counts + batch.total_origin();
-    for (std::int64_t i = 0, count = batch.count(); i < count; ++i) ++counts[batch.slots()[i]];
+    batch.with_slots([&](const auto* slots) {
+      combine_each<kReduction>(static_cast<Total*>(totals.values) + batch.total_origin(), slots,
+                               updates, count,
+                               {batch.upcoming_indices(), batch.upcoming_updates<T>()});
+      if (kReduction != Reduction::add || totals.counts == nullptr) return;
+      std::int64_t* counts = totals.counts + batch.total_origin();
+      for (std::int64_t i = 0; i < count; ++i) ++counts[slots[i]];
+    });
   }
   return batch.bad_index();
 }
