@@ -1,6 +1,6 @@
 opwright_test(ops
-  SOURCES checks.cpp problems.cpp crop_and_resize_test.cpp group_norm_test.cpp huge_test.cpp
-    scatter_elements_test.cpp streams_test.cpp
+  SOURCES checks.cpp problems.cpp cpu_kernels_test.cpp crop_and_resize_test.cpp group_norm_test.cpp
+    huge_test.cpp scatter_elements_test.cpp streams_test.cpp
   LINK opwright_workloads)
 
 file(GLOB case_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/*/cases/*.json)
