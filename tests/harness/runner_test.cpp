@@ -9,6 +9,7 @@
 #include "harness/compare.hpp"
 #include "harness/data.hpp"
 #include "harness/suite.hpp"
+#include "harness/trial.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -176,6 +177,28 @@ TEST(Runner, ARefusalPassesOnlyIfItIsExpectedAndNamesTheCause) {
   EXPECT_THAT(failure_with(do_nothing, test), HasSubstr("should mention 'epsilon'"));
   test.error.reset();
   EXPECT_THAT(failure_with(do_nothing, test), HasSubstr("the call was refused"));
+}
+
+// Their expected values come from outside the references.
+TEST(References, GiveWhatTheCaseFilesExpect) {
+  int checked = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("src/ops")) {
+    if (entry.path().extension() != ".json") continue;
+    const Suite suite = load_suite(entry.path(), "");
+    for (Case test : suite.cases) {
+      const auto has_data = [](const CaseOutput& output) { return output.data != nullptr; };
+      if (test.outputs.empty() || !std::ranges::all_of(test.outputs, has_data)) continue;
+      // With its expected data taken away, a trial judges that data by the reference.
+      std::vector<Tensor> expected(suite.op.spec().outputs.size());
+      for (CaseOutput& output : test.outputs) {
+        expected[position_of(suite.op.spec().outputs, output.name)] = output.data();
+        output.data = nullptr;
+      }
+      EXPECT_EQ(Trial(suite.op, test).judge(views_of(expected)), "") << test.name;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 0);
 }
 
 template <typename Got, typename Want>

@@ -17,7 +17,7 @@ class PastTwoToThe31 : public DeviceTest {
  protected:
   void SetUp() override {
     if (!device().is_cuda() && std::getenv("OPWRIGHT_TEST_HUGE") == nullptr) {
-      GTEST_SKIP() << "this takes up to 18 GB of memory; set OPWRIGHT_TEST_HUGE=1 to run it";
+      GTEST_SKIP() << "this takes about 13 GB of memory; set OPWRIGHT_TEST_HUGE=1 to run it";
     }
     DeviceTest::SetUp();
   }
