@@ -34,7 +34,7 @@ std::string_view to_string(Severity severity) {
 
 std::string to_string(const Diagnostic& diagnostic) {
   const auto [line, column] = diagnostic.location;
-  const std::string heading =
+  std::string heading =
       fmt::format("{}:{}:{}: {}: {}", diagnostic.file, std::max(line, 1), std::max(column, 1),
                   to_string(diagnostic.severity), printable(diagnostic.message));
   if (diagnostic.source_line.empty()) return heading;
@@ -70,7 +70,8 @@ void Diagnostics::add(Severity severity, Location location, std::string message)
 std::vector<Diagnostic> Diagnostics::sorted() const {
   std::vector<Diagnostic> result = found_;
   std::ranges::sort(result, {}, order_of);
-  result.erase(std::ranges::unique(result, {}, order_of).begin(), result.end());
+  const auto is_repeat = [](const auto& a, const auto& b) { return order_of(a) == order_of(b); };
+  result.erase(std::unique(result.begin(), result.end(), is_repeat), result.end());
   return result;
 }
 

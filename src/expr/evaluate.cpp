@@ -42,7 +42,7 @@ class Evaluator {
     }
     const Value a = evaluate(expr.operands.front());
     if (expr.kind == Kind::call && expr.name == "has") return Dim(!is_absent(a));
-    if (is_absent(a)) return a;
+    if (is_absent(a)) return Absent();
     if (expr.operands.size() == 1) return unary(expr, a);
     const Value b = evaluate(expr.operands.back());
     return is_absent(b) ? b : binary(expr, a, b);
@@ -133,7 +133,7 @@ class Evaluator {
 
   Value loop(const Expr& expr) {
     const Value list = evaluate(expr.operands[1]);
-    if (is_absent(list)) return list;
+    if (is_absent(list)) return Absent();
     return join(expr.kind == Kind::all, length(list), [&](std::int64_t i) {
       locals_.emplace_back(expr.name, element(list, i));
       Value result = evaluate(expr.operands[0]);
@@ -144,7 +144,7 @@ class Evaluator {
 
   Value choose(const Expr& expr) {
     const Value test = evaluate(expr.operands[1]);
-    if (is_absent(test)) return test;
+    if (is_absent(test)) return Absent();
     const Dim condition = as_condition(test);
     if (condition.is_known()) return evaluate(expr.operands[condition == 1 ? 0 : 2]);
     const Value yes = evaluate(expr.operands[0]);

@@ -66,7 +66,7 @@ class Translator {
                            : parse_int(expr.name.substr(underscore + 1));
     if (!index) return expr;
 
-    const Expr stem{Kind::name, expr.name.substr(0, underscore)};
+    Expr stem{Kind::name, expr.name.substr(0, underscore)};
     const Expr position{.literal = *index};
     if (const TensorSpec* input = find_named(spec_.inputs, stem.name)) {
       check_axis(stem.name, input->forms.front().shape, *index);
