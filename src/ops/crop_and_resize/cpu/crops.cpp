@@ -336,7 +336,10 @@ HWY_NOINLINE void crop_from_stage(const Problem& problem, const Stage& stage, T*
                    &samples[filled * kStageChannels]);
         filled += count;
         column += count;
-        if (column == width) column = 0, ++row;
+        if (column == width) {
+          column = 0;
+          ++row;
+        }
       }
       deinterleave(samples.data(), stage.channels.count, batch, planes + done, plane_size);
     }

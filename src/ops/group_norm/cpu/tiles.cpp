@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "kernels/cpu/simd_targets.hpp"
 
@@ -13,26 +12,16 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/simd-inl.hpp"
+#include "ops/group_norm/cpu/rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opwright::group_norm_op::HWY_NAMESPACE {
 namespace {
 
-using namespace cpu::HWY_NAMESPACE;
-
-constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<double> kDoubles;
-constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
-using Floats = hn::Vec<decltype(kFloats)>;
 using Doubles = hn::Vec<decltype(kDoubles)>;
 
-// How far ahead to prefetch.
-constexpr std::int64_t kElementsAhead = 1024;
-
-// A value for each channel of a tile, with room for a vector to run over the end.
-template <typename T>
-struct alignas(kCacheLine) Table : std::array<T, kMaxTileChannels + kLanes> {};
-
+// Rounds the length up to whole vectors.
 HWY_INLINE void fill(float* to, std::int64_t length, float value) {
   for (std::int64_t i = 0; i < length; i += kLanes) store(hn::Set(kFloats, value), to + i);
 }
@@ -41,148 +30,6 @@ void widen_into(Table<float>& table, const void* from, DType dtype, const Tile& 
   dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) {
     convert(static_cast<const T*>(from) + tile.first_channel, tile.channels, table.data());
   });
-}
-
-// A tile as rows of adjacent elements. With channels first a row is a channel. With channels last
-// it is a pixel, or several if one would not fill its vectors.
-struct Rows {
-  Rows(const Problem& problem, const Tile& tile) : channels(tile.channels) {
-    if (!problem.channels_last) {
-      start =
-          (tile.sample * problem.channels + tile.first_channel) * problem.pixels + tile.first_pixel;
-      count = tile.channels;
-      width = tile.pixels;
-      stride = problem.pixels;
-      return;
-    }
-    std::int64_t pixels = kLanes / std::gcd(kLanes, channels);
-    while (pixels * channels < 4 * kLanes) pixels *= 2;
-    if (channels != problem.pitch || pixels * channels > kMaxTileChannels || pixels > tile.pixels) {
-      pixels = 1;
-    }
-    start = (tile.sample * problem.pixels + tile.first_pixel) * problem.pitch + tile.first_channel;
-    count = tile.pixels / pixels;
-    width = pixels * channels;
-    stride = pixels * problem.pitch;
-    rest = tile.pixels % pixels * channels;
-    table_width = width;
-  }
-
-  // Extends a table of channels to all the pixels of a row.
-  void repeat(Table<float>& table) const {
-    for (std::int64_t done = channels; done < table_width; done *= 2) {
-      convert(table.data(), std::min(done, table_width - done), table.data() + done);
-    }
-  }
-
-  std::int64_t channels;
-  std::int64_t start;
-  std::int64_t count;
-  std::int64_t width;
-  std::int64_t stride;
-  std::int64_t rest = 0;         // The width of one more, shorter row.
-  std::int64_t table_width = 0;  // Zero unless channels run along the rows.
-};
-
-// Walking down columns defeats the hardware's prefetcher. This goes along the rows instead, over
-// as many elements in each step.
-class RowWalk {
- public:
-  RowWalk(const Rows& rows, std::int64_t step)
-      : width_(rows.width),
-        gap_(rows.stride - rows.width),
-        rest_(step % rows.width),
-        jump_(step / rows.width * rows.stride + rest_) {}
-
-  void restart(std::int64_t at) { at_ = at, column_ = 0; }
-
-  std::int64_t next() {
-    const std::int64_t at = at_;
-    at_ += jump_;
-    column_ += rest_;
-    if (column_ >= width_) column_ -= width_, at_ += gap_;
-    return at;
-  }
-
- private:
-  std::int64_t width_;
-  std::int64_t gap_;
-  std::int64_t rest_;
-  std::int64_t jump_;
-  std::int64_t at_ = 0;
-  std::int64_t column_ = 0;
-};
-
-// Vectors whose lanes belong to the same channels. Working on several at once saves loads from the
-// tables, and hides the latency of SiLU.
-template <std::size_t kVectors, typename Count, bool kIsOneChannel>
-struct Step {
-  using Values = std::array<Floats, kVectors>;
-
-  template <typename T>
-  HWY_INLINE Values read(const T* tensor) const {
-    Values values;
-    for (std::size_t i = 0; i < kVectors; ++i)
-      values[i] = load(kFloats, tensor + at + i * gap, count);
-    return values;
-  }
-
-  template <typename T>
-  HWY_INLINE void write(const Values& values, T* tensor) const {
-    for (std::size_t i = 0; i < kVectors; ++i) store(values[i], tensor + at + i * gap, count);
-  }
-
-  HWY_INLINE Floats lookup(const Table<float>& table) const {
-    return kIsOneChannel ? hn::Set(kFloats, table[entry]) : load(kFloats, &table[entry]);
-  }
-
-  // Prefetches for a later step, where the hardware would not.
-  template <typename T>
-  HWY_INLINE void look_ahead(const T* tensor) const {
-    if constexpr (kVectors > 1 && !kIsOneChannel) prefetch(tensor, ahead, kVectors * kLanes);
-  }
-
-  std::int64_t at;
-  std::int64_t gap;
-  std::int64_t entry;
-  Count count;
-  std::int64_t ahead;
-};
-
-template <typename Body>
-HWY_INLINE void for_each_step(const Rows rows, Body body) {
-  constexpr std::int64_t kVectors = 4;
-  std::int64_t row = 0;
-  std::int64_t at = rows.start;
-  if (rows.table_width > 0) {
-    RowWalk walk(rows, kVectors * kLanes);
-    const std::int64_t distance = std::max(kVectors, kElementsAhead / rows.width) * rows.stride;
-    for (; row + kVectors <= rows.count; row += kVectors, at += kVectors * rows.stride) {
-      walk.restart(at + distance);
-      for_each_vector(
-          kFloats, rows.width, [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-            body(Step<kVectors, Count, false>{at + i, rows.stride, i, count, walk.next()});
-          });
-    }
-    for (; row <= rows.count; ++row, at += rows.stride) {
-      const std::int64_t width = row < rows.count ? rows.width : rows.rest;
-      for_each_vector(kFloats, width,
-                      [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-                        body(Step<1, Count, false>{at + i, 0, i, count});
-                      });
-    }
-    return;
-  }
-  for (; row < rows.count; ++row, at += rows.stride) {
-    std::int64_t done = 0;
-    for (; done + kVectors * kLanes <= rows.width; done += kVectors * kLanes) {
-      body(Step<kVectors, Whole, true>{at + done, kLanes, row});
-    }
-    for_each_vector(kFloats, rows.width - done,
-                    [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-                      body(Step<1, Count, true>{at + done + i, 0, row, count});
-                    });
-  }
 }
 
 // Where S is, or X without a skip.
@@ -398,10 +245,12 @@ HWY_NOINLINE void set_affine(Affine& affine, const Problem& problem, const Point
 }
 
 // Minimax polynomials for 2^f on [-0.5, 0.5], highest power first, with relative errors of 1e-4
-// and 2e-7: each is well below the rounding of the types that use it.
-constexpr std::array kShortExp2 = {0.055008743F, 0.242211133F, 0.693282962F, 1.0F};
-constexpr std::array kLongExp2 = {0.00132647355F, 0.00967151765F, 0.0555073395F,
-                                  0.240222424F,   0.693147004F,   1.0F};
+// and 1e-7: neither is above the rounding of the types that use it.
+template <typename T>
+constexpr std::array kExp2 = {0.055008743F, 0.242211133F, 0.693282962F, 1.0F};
+template <>
+constexpr std::array kExp2<float> = {0.00132647355F, 0.00967151765F, 0.0555073395F,
+                                     0.240222424F,   0.693147004F,   1.0F};
 
 // y / (1 + 2^n * 2^f), where n + f = -y * log2(e) and n is whole.
 template <std::size_t kVectors, std::size_t kTerms>
@@ -439,7 +288,7 @@ HWY_NOINLINE void apply(const Affine& affine, bool has_silu, const Rows& rows, c
       value = hn::MulAdd(hn::Sub(value, step.lookup(affine.centres)), step.lookup(affine.scales),
                          step.lookup(affine.shifts));
     }
-    if (has_silu) kIsNarrowFloat<T> ? silu(values, kShortExp2) : silu(values, kLongExp2);
+    if (has_silu) silu(values, kExp2<T>);
     step.write(values, to);
   });
 }

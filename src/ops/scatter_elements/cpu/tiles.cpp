@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "kernels/cpu/simd_targets.hpp"
 
@@ -11,6 +12,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/simd-inl.hpp"
+#include "ops/scatter_elements/cpu/batches-inl.hpp"
 #include "ops/scatter_elements/cpu/indices-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
