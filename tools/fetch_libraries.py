@@ -5,6 +5,7 @@ no versioned tensors, and its static yaml-cpp cannot be linked into a shared lib
 """
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -28,4 +29,4 @@ async def fetch(prefix: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(fetch(sys.argv[1]))
+    asyncio.run(fetch(os.path.abspath(sys.argv[1])))
