@@ -1,11 +1,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/command.hpp"
 #include "cli/device_option.hpp"
 #include "cli/output_files.hpp"
 #include "core/text.hpp"
+#include "harness/hosts.hpp"
 #include "harness/junit.hpp"
 #include "harness/suite.hpp"
 
@@ -42,6 +44,7 @@ class Test final : public Command {
          .value = &host_,
          .help = "What the calls go through",
          .choices = {"native", "tensorrt", "onnxruntime"}},
+        {"--library", &library_, "The host's plugin library; by default opwright's own", "LIB"},
         {"--junit", &junit_, "Write a JUnit report", "FILE"},
     };
   }
@@ -50,12 +53,13 @@ class Test final : public Command {
     if (!junit_.empty()) require_room_for_report(junit_, kJUnitStart);
     const std::vector<Suite> suites = load();
     const Device device = device_.device();
-    const Host host = find_host(host_);
+    const CaseRunner host = open_host(host_, library_);
 
     std::vector<SuiteOutcome> outcomes;
     outcomes.reserve(suites.size());
     for (const Suite& suite : suites) outcomes.push_back(run_suite(suite, device, host));
     if (!junit_.empty()) write_file(junit_, format_junit(outcomes), IfExists::replace);
+    for (const auto& [reason, count] : skipped_) fmt::print("{} skipped: {}\n", count, reason);
     fmt::print("{} passed, {} failed\n", passed_, failed_);
     const bool each_has_cases =
         std::ranges::none_of(suites, [](const Suite& suite) { return suite.cases.empty(); });
@@ -68,7 +72,8 @@ class Test final : public Command {
     std::vector<Suite> suites;
     std::vector<std::string> names;
     for (const std::string& file : files_) {
-      Suite suite = load_suite(file, op_);
+      Suite suite = load_suite(
+          file, op_, library_.empty() ? OtherSpecs::refuse : OtherSpecs::describe_a_plugin);
       for (const Case& test : suite.cases) names.push_back(test.name);
       std::erase_if(suite.cases, [&](const Case& test) {
         return !only_.empty() && std::ranges::count(only_, test.name) == 0;
@@ -82,16 +87,19 @@ class Test final : public Command {
     return suites;
   }
 
-  SuiteOutcome run_suite(const Suite& suite, Device device, const Host& host) {
+  SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
     fmt::print("{}: {} {} of {} on {}\n", suite.file.string(), suite.cases.size(),
                suite.cases.size() == 1 ? "case" : "cases", suite.op.name(), to_string(device));
     print_notes(suite.notes);
     SuiteOutcome outcomes{suite.file.string()};
     for (const Case& test : suite.cases) {
       print_notes(test.notes);
-      Outcome& outcome = outcomes.cases.emplace_back(run_case(suite.op, test, device, host));
-      ++(outcome.passed() ? passed_ : failed_);
-      if (outcome.passed()) continue;
+      Outcome& outcome = outcomes.cases.emplace_back(host(suite.op, test, device));
+      if (outcome.failure.empty()) {
+        ++(outcome.passed() ? passed_ : skipped_[outcome.skipped]);
+        continue;
+      }
+      ++failed_;
       if (!outcome.policy.empty()) outcome.failure += fmt::format("\npolicy: {}", outcome.policy);
       outcome.failure += fmt::format("\nrepeat: {}", repeat_command(suite, test, device));
       fmt::print("FAILED {}\n  {}\n", test.name, fmt::join(split(outcome.failure, '\n'), "\n  "));
@@ -104,6 +112,7 @@ class Test final : public Command {
                                       shell_quoted(suite.file.string()));
     if (!op_.empty()) command += fmt::format(" --op {}", shell_quoted(op_));
     if (host_ != "native") command += fmt::format(" --host {}", host_);
+    if (!library_.empty()) command += fmt::format(" --library {}", shell_quoted(library_));
     return fmt::format("{} --device {} --case {}", command, device.is_cuda() ? "cuda" : "cpu",
                        shell_quoted(test.name));
   }
@@ -113,9 +122,11 @@ class Test final : public Command {
   std::vector<std::string> only_;
   DeviceOption device_;
   std::string host_ = "native";
+  std::string library_;
   std::string junit_;
   int passed_ = 0;
   int failed_ = 0;
+  std::map<std::string, int> skipped_;
 };
 
 const Registration<Test> kTest("test", "Run conformance cases");

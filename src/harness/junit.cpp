@@ -24,6 +24,10 @@ std::string format_case(const std::string& suite, const Outcome& outcome) {
   const std::string start = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.6f}")",
                                         escaped(suite), escaped(outcome.name), outcome.seconds);
   if (outcome.passed()) return start + "/>\n";
+  if (outcome.failure.empty()) {
+    return fmt::format("{}>\n      <skipped message=\"{}\"/>\n    </testcase>\n", start,
+                       escaped(outcome.skipped));
+  }
   const std::string_view failure = outcome.failure;
   return fmt::format("{}>\n      <failure message=\"{}\">{}</failure>\n    </testcase>\n", start,
                      escaped(failure.substr(0, failure.find('\n'))), escaped(failure));
@@ -36,7 +40,8 @@ std::string format_junit(const std::vector<SuiteOutcome>& suites) {
   std::size_t tests = 0;
   std::size_t failures = 0;
   for (const auto& [name, cases] : suites) {
-    const std::size_t failed = cases.size() - std::ranges::count_if(cases, &Outcome::passed);
+    const std::size_t failed = std::ranges::count_if(
+        cases, [](const Outcome& outcome) { return !outcome.failure.empty(); });
     body += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n", escaped(name),
                         cases.size(), failed);
     for (const Outcome& outcome : cases) body += format_case(name, outcome);

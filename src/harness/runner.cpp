@@ -31,20 +31,12 @@ std::string run_plan(Trial& trial, const Plan& plan) {
 
 }  // namespace
 
-Host find_host(std::string_view name) {
-  if (name == "native") return &Operator::plan;
-  fail(ErrorKind::unavailable, "this build of opwright has no {} host", name);
-}
-
-Outcome run_case(const Operator& op, const Case& test, Device device, const Host& host) {
+Outcome attempt_case(const Case& test, const std::function<void(Outcome&)>& attempt) {
   const auto start = std::chrono::steady_clock::now();
   Outcome outcome{.name = test.name, .failure = test.obstacle};
   if (!outcome.passed()) return outcome;
   try {
-    Trial trial(op, test);
-    const Plan plan = host(op, trial.call(), {.device = device, .tunables = test.tunables});
-    outcome.policy = plan.policy();
-    outcome.failure = run_plan(trial, plan);
+    attempt(outcome);
   } catch (const Error& error) {
     outcome.failure = judge_error(test, error);
   } catch (const std::exception& error) {
@@ -52,6 +44,15 @@ Outcome run_case(const Operator& op, const Case& test, Device device, const Host
   }
   outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return outcome;
+}
+
+Outcome run_case(const Operator& op, const Case& test, Device device, const Host& host) {
+  return attempt_case(test, [&](Outcome& outcome) {
+    Trial trial(op, test);
+    const Plan plan = host(op, trial.call(), {.device = device, .tunables = test.tunables});
+    outcome.policy = plan.policy();
+    outcome.failure = run_plan(trial, plan);
+  });
 }
 
 }  // namespace opwright

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 
 #include "formats/case.hpp"
 #include "opwright/operator.hpp"
@@ -13,18 +12,20 @@ namespace opwright {
 /// runtime, and whose call has the outputs that the runtime reports.
 using Host = std::function<Plan(const Operator& op, const Call& call, const Target& target)>;
 
-/// Throws `unavailable` if this build has no such host.
-Host find_host(std::string_view name);
-
 struct Outcome {
-  bool passed() const { return failure.empty(); }
+  bool passed() const { return failure.empty() && skipped.empty(); }
 
   std::string name;
   std::string failure;
+  /// What could not be run here, and why, if all the rest went well.
+  std::string skipped;
   /// Empty if the call got no plan.
   std::string policy;
   double seconds = 0;
 };
+
+/// Times `attempt`, which fills in the outcome, and judges what it throws by the case's `error`.
+Outcome attempt_case(const Case& test, const std::function<void(Outcome&)>& attempt);
 
 /// Runs one case in guarded buffers. Whatever goes wrong is a failure of that case.
 Outcome run_case(const Operator& op, const Case& test, Device device,

@@ -110,13 +110,19 @@ Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const O
   return suite;
 }
 
-Suite load_spec_suite(const fs::path& file, const std::string& op_name) {
+Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpecs others) {
   std::vector<OpSpec> specs = load_specs(file);
   try {
     const std::string name =
         select_spec(specs, find_named(specs, op_name) != nullptr ? op_name : "", "").name;
     std::erase_if(specs, [&](const OpSpec& spec) { return spec.name != name; });
-    return spec_suite(file, specs, find_operator(op_name.empty() ? name : op_name));
+    const std::string& wanted = op_name.empty() ? name : op_name;
+    if (others == OtherSpecs::describe_a_plugin && wanted == name &&
+        std::ranges::count(builtin_operators(), name, &Operator::name) == 0) {
+      const OpSpec newest = select_spec(specs, name, "");
+      return spec_suite(file, {newest}, {std::make_shared<const OpSpec>(newest), {}});
+    }
+    return spec_suite(file, specs, find_operator(wanted));
   } catch (const Error& error) {
     fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());
   }

@@ -16,6 +16,7 @@ Suite spec_suite(const std::filesystem::path& file, const std::vector<OpSpec>& s
 
 /// Reads a spec file. `op_name`, unless it is empty, is the operator to run, and also chooses
 /// between the file's operators.
-Suite load_spec_suite(const std::filesystem::path& file, const std::string& op_name);
+Suite load_spec_suite(const std::filesystem::path& file, const std::string& op_name,
+                      OtherSpecs others);
 
 }  // namespace opwright

@@ -41,9 +41,9 @@ const Operator& guess_operator(const std::filesystem::path& file, const std::vec
 
 }  // namespace
 
-Suite load_suite(const std::filesystem::path& file, const std::string& op_name) {
+Suite load_suite(const std::filesystem::path& file, const std::string& op_name, OtherSpecs others) {
   const std::string extension = lower_case(file.extension().string());
-  if (extension == ".yaml" || extension == ".yml") return load_spec_suite(file, op_name);
+  if (extension == ".yaml" || extension == ".yml") return load_spec_suite(file, op_name, others);
   CaseFile read = parse_case_file(read_file(file, kLargestCaseFile), file.string());
   const std::string& name = read.op.empty() ? op_name : read.op;
   try {

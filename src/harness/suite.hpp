@@ -18,9 +18,16 @@ struct Suite {
   std::vector<std::string> notes;
 };
 
+/// What a spec that is named like no built-in operator means.
+enum class OtherSpecs : std::uint8_t {
+  refuse,
+  describe_a_plugin,  ///< An operator without code of its own, which a host finds in a library.
+};
+
 /// A YAML file is a spec, for `load_spec_suite`. For a case file,
 /// the operator is the one that the file names; else `op_name`, unless that is empty; else the one
 /// that the file's name starts with; else the only one that has the tensors of every case.
-Suite load_suite(const std::filesystem::path& file, const std::string& op_name);
+Suite load_suite(const std::filesystem::path& file, const std::string& op_name,
+                 OtherSpecs others = OtherSpecs::refuse);
 
 }  // namespace opwright
