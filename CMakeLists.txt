@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(opwright VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPWRIGHT_CUDA "Build the CUDA kernels if there is a toolkit" ON)
+option(OPWRIGHT_FETCH_LIBRARIES "Fetch the C++ libraries into the build folder (needs py-rattler)" OFF)
 option(OPWRIGHT_LOCAL_GPU_ONLY "Build for the GPU in this machine (else sm_90) alone" OFF)
 option(OPWRIGHT_TESTS "Build the tests" OFF)
 
@@ -17,14 +18,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include(cmake/cuda.cmake)
+include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
-
-find_package(CLI11 2 REQUIRED)
-find_package(fmt 10 REQUIRED)
-find_package(hwy 1.2 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(yaml-cpp 0.8 REQUIRED)
 
 opwright_add_subdirectories(src)
 

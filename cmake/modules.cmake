@@ -34,3 +34,25 @@ function(opwright_module name)
     target_sources(${target} PRIVATE ${arg_NO_CUDA})
   endif()
 endfunction()
+
+# opwright_export_only(<target> <symbol or pattern> ...)
+# Hides every other symbol of a shared library or module, so that nothing in it meets another copy
+# in the host's process. The symbols need default visibility. tests/packaging checks each target.
+function(opwright_export_only target)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: @ARGN@; local: *; };\n" @ONLY)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script} OPWRIGHT_EXPORTS "${ARGN}")
+  set_property(GLOBAL APPEND PROPERTY OPWRIGHT_SHIPPED_LIBRARIES ${target})
+endfunction()
+
+# opwright_shared_library(<target> EXPORTS ... SOURCES ... LINK ...)
+# Defines a library that needs only the C and C++ runtimes, and installs it in lib/.
+function(opwright_shared_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXPORTS;SOURCES;LINK")
+  add_library(${target} SHARED ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_LINK})
+  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  opwright_export_only(${target} ${arg_EXPORTS})
+  install(TARGETS ${target} DESTINATION lib COMPONENT runtime)
+endfunction()

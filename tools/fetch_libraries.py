@@ -16,6 +16,7 @@ LIBRARIES = {
     "fmt": "12.*",
     "libhwy": "1.4.*",
     "nlohmann_json": "3.12.*",
+    "onnxruntime-cpp": "1.24.* *_cpu",  # For its headers, at the oldest version that we support.
     "yaml-cpp-static": "0.8.*",
 }
 

@@ -6,10 +6,7 @@ opwright_module(api
   SOURCES constants.cpp dlpack.cpp ops.cpp plan_cache.cpp run.cpp
   LINK opwright_ops opwright_dlpack)
 
-# libopwright.so, which exports the C API and nothing else.
-add_library(opwright_c SHARED c_api.cpp)
+opwright_shared_library(opwright_c EXPORTS opwright_* SOURCES c_api.cpp LINK opwright_api)
 set_target_properties(opwright_c PROPERTIES OUTPUT_NAME opwright SOVERSION 1)
 target_include_directories(opwright_c PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(opwright_c PUBLIC opwright_dlpack PRIVATE opwright_api)
-target_link_options(opwright_c PRIVATE
-  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c_api.map)
+target_link_libraries(opwright_c PUBLIC opwright_dlpack)

@@ -5,3 +5,4 @@ target_link_libraries(opwright_cli PRIVATE opwright_api opwright_workloads CLI11
 # It runs once, and optimising CLI11 takes longer than building the rest of the program.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS OPWRIGHT_VERSION="${PROJECT_VERSION}")
+install(TARGETS opwright_cli DESTINATION bin COMPONENT runtime)

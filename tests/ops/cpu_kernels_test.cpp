@@ -14,6 +14,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "kernels/cpu/dispatch.hpp"
 #include "kernels/cpu/policy.hpp"
 #include "kernels/cpu/worker_pool.hpp"
 #include "ops/checks.hpp"
@@ -60,10 +61,12 @@ class FencedMemory {
 class CpuKernels : public testing::TestWithParam<std::int64_t> {
  protected:
   void SetUp() override {
-    if ((hwy::SupportedTargets() & GetParam()) == 0) GTEST_SKIP() << "this CPU lacks it";
-    hwy::SetSupportedTargetsForTest(GetParam());
+    if (((supported_ | HWY_STATIC_TARGET) & GetParam()) == 0) GTEST_SKIP() << "this CPU lacks it";
+    cpu::wide_targets() &= GetParam();
   }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  void TearDown() override { cpu::wide_targets() = supported_; }
+
+  const std::int64_t supported_ = cpu::wide_targets();
 
   /// Inputs that the call leaves out are ignored.
   std::vector<TensorView> run(const Plan& plan, Views inputs, ThreadPool* pool = nullptr) {
@@ -238,8 +241,8 @@ TEST_P(CpuKernels, SamplesOutsideAreZeroBesideNanPixels) {
 
 std::vector<std::int64_t> compiled_targets() {
   std::vector<std::int64_t> targets;
-  for (std::int64_t left = HWY_TARGETS; left != 0; left &= left - 1)
-    targets.push_back(left & -left);
+  for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET})
+    if (HWY_TARGETS & target) targets.push_back(target);
   return targets;
 }
 

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/cpu/dispatch.hpp"
 #include "opwright/dtype.hpp"
 
 /// For a lambda that is the body of a vector loop.

@@ -363,9 +363,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace opwright::crop_and_resize_op {
 
-HWY_EXPORT(run_direct);
-HWY_EXPORT(run_staged);
-
 void find_taps(const Problem& problem, const float* rois, const Patch& patch, Tap* row_taps,
                Tap* column_taps) {
   const float* box = rois + 4 * patch.box;
@@ -377,11 +374,11 @@ void find_taps(const Problem& problem, const float* rois, const Patch& patch, Ta
 }
 
 void crop_direct(const Problem& problem, const Pointers& pointers, const Patch& patch) {
-  HWY_DYNAMIC_DISPATCH(run_direct)(problem, pointers, patch);
+  OPWRIGHT_DISPATCH(run_direct)(problem, pointers, patch);
 }
 
 void crop_staged(const Problem& problem, const Pointers& pointers, const Stage& stage) {
-  HWY_DYNAMIC_DISPATCH(run_staged)(problem, pointers, stage);
+  OPWRIGHT_DISPATCH(run_staged)(problem, pointers, stage);
 }
 
 }  // namespace opwright::crop_and_resize_op

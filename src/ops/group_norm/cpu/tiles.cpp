@@ -325,16 +325,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace opwright::group_norm_op {
 
-HWY_EXPORT(measure_tile);
-HWY_EXPORT(normalise_tile);
-
 void measure(const Problem& problem, const Pointers& pointers, const Tile& tile, Moments* moments) {
-  HWY_DYNAMIC_DISPATCH(measure_tile)(problem, pointers, tile, moments);
+  OPWRIGHT_DISPATCH(measure_tile)(problem, pointers, tile, moments);
 }
 
 void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
                const Moments* moments) {
-  HWY_DYNAMIC_DISPATCH(normalise_tile)(problem, pointers, tile, moments);
+  OPWRIGHT_DISPATCH(normalise_tile)(problem, pointers, tile, moments);
 }
 
 }  // namespace opwright::group_norm_op

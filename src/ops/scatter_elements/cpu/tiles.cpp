@@ -286,9 +286,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace opwright::scatter_elements_op {
 
-HWY_EXPORT(choose_steps);
-
-TileSteps tile_steps(const Problem& problem) { return HWY_DYNAMIC_DISPATCH(choose_steps)(problem); }
+TileSteps tile_steps(const Problem& problem) { return OPWRIGHT_DISPATCH(choose_steps)(problem); }
 
 }  // namespace opwright::scatter_elements_op
 #endif
