@@ -11,9 +11,9 @@
 namespace opwright::gpu {
 namespace {
 
-constexpr std::int64_t kSlotRecords = 4096;
+constexpr std::int64_t kSlotRecords = 8192;
 constexpr std::size_t kStreamSlots = 32;
-constexpr std::size_t kGraphSlots = 96;
+constexpr std::size_t kGraphSlots = 64;
 
 }  // namespace
 
@@ -122,7 +122,9 @@ Mailbox Exchange::open(const Context& context) const {
     memory = fallback_.in(context.workspace);
     clear_(memory, context.stream);
   }
-  return {memory, fault_flag(device_, context.stream, Fault::exchange_timed_out)};
+  // The counter takes the place of the first record.
+  return {reinterpret_cast<unsigned long long*>(memory), memory + 1,
+          fault_flag(device_, context.stream, Fault::exchange_timed_out)};
 }
 
 }  // namespace opwright::gpu

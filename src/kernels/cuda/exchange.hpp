@@ -14,13 +14,13 @@ namespace opwright::gpu {
 
 /// Written and read as one 16-byte word.
 struct alignas(16) Record {
-  float values[3];
-  std::uint32_t tag;
+  float values[2];
+  std::uint64_t tag;
 };
 
-/// A launch counter in the place of one record, and the records after it.
 struct Mailbox {
-  Record* memory;
+  unsigned long long* launch_counter;
+  Record* records;
   unsigned* timeout_flag;
 };
 

@@ -90,10 +90,14 @@ struct alignas(sizeof(T) * N < 4 ? 4 : sizeof(T) * N) Vector {
       kBytes == 2, std::uint16_t,
       std::conditional_t<kBytes == 4, Word, std::conditional_t<kBytes == 8, uint2, uint4>>>;
 
-  /// These two are for global memory.
+  /// These three are for global memory.
   __device__ static Vector load(const T* from) {
     __builtin_assume(__isGlobal(from));
     return unpack(*reinterpret_cast<const Stored*>(from));
+  }
+  /// Tells L2 that this is the first thing to evict, which keeps outputs there for the next kernel.
+  __device__ static Vector load_once(const T* from) {
+    return unpack(__ldcs(reinterpret_cast<const Stored*>(from)));
   }
   __device__ void store(T* to) const {
     __builtin_assume(__isGlobal(to));

@@ -12,6 +12,16 @@ __device__ std::int64_t peel(std::int64_t& index, const gpu::Divisor64& extent) 
   return coordinate;
 }
 
+struct Rows {
+  __device__ Rows(const DirectParams& params, std::int64_t group)
+      : first(group * params.row_group_step),
+        end(min(first + std::int64_t{params.rows_per_thread} * params.row_step,
+                std::int64_t{params.problem.crop_height})) {}
+
+  std::int64_t first;
+  std::int64_t end;
+};
+
 template <typename T>
 __global__ void __launch_bounds__(DirectParams::kThreads)
     crop_planar(const __grid_constant__ DirectParams params) {
@@ -21,7 +31,7 @@ __global__ void __launch_bounds__(DirectParams::kThreads)
   std::int64_t box = gpu::grid_thread();
   const bool is_spare = box >= params.threads;
   const auto column = static_cast<int>(peel(box, params.crop_width));
-  const auto first_row = static_cast<int>(peel(box, params.row_groups));
+  const Rows rows(params, peel(box, params.row_groups));
   // Boxes change before channels do, so that the planes in use stay in the caches.
   const std::int64_t box_in_image = peel(box, params.boxes);
   const std::int64_t first_channel = peel(box, params.channel_groups) * params.channels_per_thread;
@@ -38,7 +48,7 @@ __global__ void __launch_bounds__(DirectParams::kThreads)
 
   const BoxSampler sampler(problem, params.pointers.rois, box);
   const Tap x = sampler.columns(column);
-  for (std::int64_t row = first_row; row < problem.crop_height; row += params.row_groups.value()) {
+  for (std::int64_t row = rows.first; row < rows.end; row += params.row_step) {
     const Tap y = sampler.rows(static_cast<int>(row));
     const bool is_inside = x.is_inside() && y.is_inside();
     const auto offset_of = [&](int i, int j) { return std::int64_t{i} * problem.width + j; };
@@ -72,7 +82,7 @@ __global__ void __launch_bounds__(DirectParams::kThreads)
   const bool is_spare = box >= params.threads;
   const std::int64_t channel = peel(box, params.channel_groups) * N;
   const auto column = static_cast<int>(peel(box, params.crop_width));
-  const auto first_row = static_cast<int>(peel(box, params.row_groups));
+  const Rows rows(params, peel(box, params.row_groups));
   const std::int64_t image = params.boxes.divide(box).quotient;
   const T* pixels = static_cast<const T*>(params.pointers.maps) +
                     image * problem.image_pixels() * problem.pitch + channel;
@@ -83,7 +93,7 @@ __global__ void __launch_bounds__(DirectParams::kThreads)
 
   const BoxSampler sampler(problem, params.pointers.rois, box);
   const Tap x = sampler.columns(column);
-  for (std::int64_t row = first_row; row < problem.crop_height; row += params.row_groups.value()) {
+  for (std::int64_t row = rows.first; row < rows.end; row += params.row_step) {
     const Tap y = sampler.rows(static_cast<int>(row));
     Corners<T, N> corners = {};
     if (x.is_inside() && y.is_inside()) {

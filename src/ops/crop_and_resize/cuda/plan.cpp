@@ -25,6 +25,8 @@ Launcher<DirectParams> launcher_for(const Problem& problem, const DirectPolicy& 
   const std::int64_t channel_groups = ceil_div(problem.channels, policy.channels_per_thread);
   const std::int64_t threads =
       problem.images * problem.boxes * channel_groups * row_groups * problem.crop_width;
+  // Adjacent rows share their pixels, but a warp that spans several rows must write adjacent ones.
+  const bool takes_adjacent_rows = problem.channels_last || problem.crop_width >= gpu::kWarpSize;
   const auto function = problem.channels_last
                             ? interleaved_kernel(problem.dtype, policy.channels_per_thread > 1)
                             : planar_kernel(problem.dtype);
@@ -34,7 +36,10 @@ Launcher<DirectParams> launcher_for(const Problem& problem, const DirectPolicy& 
            .row_groups = gpu::Divisor64(row_groups),
            .channel_groups = gpu::Divisor64(channel_groups),
            .boxes = gpu::Divisor64(problem.boxes),
-           .channels_per_thread = policy.channels_per_thread},
+           .channels_per_thread = policy.channels_per_thread,
+           .rows_per_thread = policy.rows_per_thread,
+           .row_step = takes_adjacent_rows ? 1 : static_cast<int>(row_groups),
+           .row_group_step = takes_adjacent_rows ? policy.rows_per_thread : 1},
           {function, {ceil_div(threads, DirectParams::kThreads), DirectParams::kThreads}, gpu}};
 }
 
@@ -42,18 +47,18 @@ Launcher<StagedParams> launcher_for(const Problem& problem, const StagedPolicy& 
                                     const gpu::Properties& gpu) {
   const int bands = ceil_div(problem.height, policy.band_rows);
   const std::int64_t box_ranges = ceil_div(problem.boxes, policy.boxes_per_range);
-  const auto words = static_cast<std::int64_t>(
-      ceil_div(problem.channels * size_of(problem.dtype), gpu::kVectorBytes));
-  const gpu::LaunchShape shape{problem.images * box_ranges * words * bands, policy.threads,
+  const int channels_per_range = policy.words_per_range * word_channels(problem);
+  const std::int64_t word_ranges = ceil_div(problem.channels, channels_per_range);
+  const gpu::LaunchShape shape{problem.images * box_ranges * word_ranges * bands, policy.threads,
                                policy.shared_bytes(problem)};
   return {{.problem = problem,
            .bands = gpu::Divisor32(bands),
            .box_ranges = gpu::Divisor32(box_ranges),
-           .words = gpu::Divisor32(words),
+           .word_ranges = gpu::Divisor32(word_ranges),
            .crop_width = gpu::Divisor32(problem.crop_width),
            .band_rows = policy.band_rows,
            .boxes_per_range = policy.boxes_per_range,
-           .boxes_per_list = policy.boxes_per_list,
+           .channels_per_range = channels_per_range,
            .list_offset = policy.band_bytes(problem)},
           {staged_kernel(problem.dtype), shape, gpu}};
 }

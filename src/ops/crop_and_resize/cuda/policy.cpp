@@ -10,11 +10,7 @@
 namespace opwright::crop_and_resize_op {
 namespace {
 
-constexpr int kListBytes = 16 * 1024;
-
-int word_channels(const Problem& problem) {
-  return gpu::kVectorBytes / static_cast<int>(size_of(problem.dtype));
-}
+constexpr int kListBytes = 32 * 1024;
 
 DirectPolicy direct_policy(const Problem& problem, const Tunables& tunables) {
   const auto rows = static_cast<int>(tunable_within(tunables, "ROWS", 4, 1, problem.crop_height));
@@ -42,15 +38,12 @@ std::optional<StagedPolicy> staged_policy(const Problem& problem, const gpu::Pro
   if (most_rows < 1) return {};
   const std::int64_t bands = ceil_div(problem.height, most_rows);
   policy.band_rows = ceil_div(problem.height, bands);
-  const std::int64_t blocks =
-      bands * problem.images * ceil_div(problem.channels, word_channels(problem));
-  const std::int64_t ranges = tunable_within(
-      tunables, "BOX_RANGES", ceil_div(2 * gpu.multiprocessors, blocks), 1, problem.boxes);
-  policy.boxes_per_range = std::min<std::int64_t>(ceil_div(problem.boxes, ranges), 1 << 30);
-  const int most = std::min(
-      policy.threads,
-      kListBytes / (StagedParams::kBoxBytes + StagedParams::kRowBytes * problem.crop_height));
-  policy.boxes_per_list = ceil_div(policy.boxes_per_range, ceil_div(policy.boxes_per_range, most));
+  const int most =
+      kListBytes / (StagedParams::kBoxBytes + StagedParams::kRowBytes * problem.crop_height);
+  const std::int64_t ranges =
+      tunable_within(tunables, "BOX_RANGES", 1, ceil_div(problem.boxes, most), problem.boxes);
+  policy.boxes_per_range = ceil_div(problem.boxes, ranges);
+  policy.words_per_range = tunable_within(tunables, "WORDS", 1, 1, 64);
   return policy;
 }
 
@@ -61,8 +54,8 @@ int StagedPolicy::band_bytes(const Problem& problem) const {
 }
 
 int StagedPolicy::shared_bytes(const Problem& problem) const {
-  return band_bytes(problem) +
-         boxes_per_list * (StagedParams::kBoxBytes + problem.crop_height * StagedParams::kRowBytes);
+  return band_bytes(problem) + boxes_per_range * (StagedParams::kBoxBytes +
+                                                  problem.crop_height * StagedParams::kRowBytes);
 }
 
 std::string to_string(const DirectPolicy& policy) {
@@ -71,8 +64,9 @@ std::string to_string(const DirectPolicy& policy) {
 }
 
 std::string to_string(const StagedPolicy& policy) {
-  return fmt::format("STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={}", policy.threads,
-                     policy.band_rows, policy.boxes_per_range);
+  return fmt::format("STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={} WORDS={}",
+                     policy.threads, policy.band_rows, policy.boxes_per_range,
+                     policy.words_per_range);
 }
 
 Policy choose_policy(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables) {

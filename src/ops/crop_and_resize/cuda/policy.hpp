@@ -7,6 +7,11 @@
 
 namespace opwright::crop_and_resize_op {
 
+/// How many channels make 16 bytes.
+inline int word_channels(const Problem& problem) {
+  return gpu::kVectorBytes / static_cast<int>(size_of(problem.dtype));
+}
+
 struct DirectPolicy {
   int rows_per_thread;
   /// Where channels are last, that is the vector's length.
@@ -20,7 +25,7 @@ struct StagedPolicy {
   int threads;
   int band_rows;
   int boxes_per_range;
-  int boxes_per_list;
+  int words_per_range;
 };
 
 using Policy = std::variant<DirectPolicy, StagedPolicy>;

@@ -22,11 +22,10 @@ class BandAgent {
       : params_(params), problem_(params.problem) {
     // Bands and neighbouring channels change fastest: they write to the same lines of a crop.
     const auto [band_set, band] = params.bands.divide(blockIdx.x);
-    const auto [word_set, word] = params.words.divide(band_set);
+    const auto [word_set, word_range] = params.word_ranges.divide(band_set);
     const auto [image, box_range] = params.box_ranges.divide(word_set);
     image_ = image;
-    first_channel_ = std::int64_t{word} * kLanes;
-    channels_ = static_cast<int>(min(std::int64_t{kLanes}, problem_.channels - first_channel_));
+    first_channel_ = word_range * params.channels_per_range;
     top_ = band * params.band_rows;
     const std::int64_t first_box = std::int64_t{box_range} * params.boxes_per_range;
     boxes_ =
@@ -34,14 +33,17 @@ class BandAgent {
     first_box_ = image * problem_.boxes + first_box;
   }
 
-  __device__ int boxes() const { return boxes_; }
+  __device__ int first_channel() const { return first_channel_; }
+  __device__ int end_channel() const {
+    return min(first_channel_ + params_.channels_per_range, static_cast<int>(problem_.channels));
+  }
 
   // With one row more than the band, for the samples between it and the next.
-  __device__ void stage() const {
-    constexpr int kInFlight = 16 / kLanes;
+  __device__ void stage(int channel) const {
+    constexpr int kInFlight = 4;
     const int pixels = min(params_.band_rows + 1, problem_.height - top_) * problem_.width;
     const T* band = static_cast<const T*>(params_.pointers.maps) +
-                    (image_ * problem_.channels + first_channel_) * problem_.image_pixels() +
+                    (image_ * problem_.channels + channel) * problem_.image_pixels() +
                     top_ * problem_.width;
     const auto plane = static_cast<unsigned>(problem_.image_pixels());
     for (int first = threadIdx.x; first < pixels; first += kInFlight * blockDim.x) {
@@ -50,7 +52,7 @@ class BandAgent {
       for (int k = 0; k < kInFlight; ++k) {
         const unsigned pixel = min(first + k * static_cast<int>(blockDim.x), pixels - 1);
         words[k] =
-            Word::of([&](int lane) { return band[min(lane, channels_ - 1) * plane + pixel]; });
+            Word::of([&](int lane) { return band[plane_of(channel, lane) * plane + pixel]; });
       }
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
@@ -60,11 +62,39 @@ class BandAgent {
     }
   }
 
-  // Appends the band's crop rows of some boxes to the list, each box's side by side.
-  __device__ void list_rows(int first, int* listed) const {
-    const int box = threadIdx.x;
-    if (box >= params_.boxes_per_list || first + box >= boxes_) return;
-    const BoxSampler sampler(problem_, params_.pointers.rois, first_box_ + first + box);
+  // Lists the crop rows that start in the band, each box's side by side.
+  __device__ void list_rows(int* listed) const {
+    for (int box = threadIdx.x; box < boxes_; box += blockDim.x) list_rows_of(box, listed);
+  }
+
+  __device__ void crop_rows(int channel, int listed) const {
+    const auto crop_pixels = static_cast<unsigned>(problem_.crop_pixels());
+    const auto box_stride = static_cast<unsigned>(problem_.channels) * crop_pixels;
+    T* crops =
+        static_cast<T*>(params_.pointers.crops) + first_box_ * box_stride + channel * crop_pixels;
+    const Word* origin = gpu::shared_memory<Word>() - top_ * problem_.width;
+    for (int sample = threadIdx.x; sample < listed * problem_.crop_width; sample += blockDim.x) {
+      const auto [entry, column] = params_.crop_width.divide(sample);
+      const CropRow at = list()[entry];
+      const BoxSampler sampler = samplers()[at.box];
+      const Tap y = sampler.rows(at.row);
+      const Tap x = sampler.columns(column);
+      Word result = {};
+      if (x.is_inside() && y.is_inside()) {
+        const auto pixel = [&](int i, int j) { return origin[i * problem_.width + j]; };
+        result = Corners<T, kLanes>::at(y, x, pixel).blend(y, x);
+      }
+      const unsigned offset = at.box * box_stride + at.row * problem_.crop_width + column;
+#pragma unroll
+      for (int lane = 0; lane < kLanes; ++lane) {
+        crops[offset + plane_of(channel, lane) * crop_pixels] = result.element(lane);
+      }
+    }
+  }
+
+ private:
+  __device__ void list_rows_of(int box, int* listed) const {
+    const BoxSampler sampler(problem_, params_.pointers.rois, first_box_ + box);
     samplers()[box] = sampler;
 
     int count = problem_.crop_height;
@@ -82,33 +112,11 @@ class BandAgent {
     }
   }
 
-  __device__ void crop_rows(int first, int listed) const {
-    const auto crop_pixels = static_cast<unsigned>(problem_.crop_pixels());
-    const auto box_stride = static_cast<unsigned>(problem_.channels) * crop_pixels;
-    T* crops = static_cast<T*>(params_.pointers.crops) + (first_box_ + first) * box_stride +
-               first_channel_ * crop_pixels;
-    const Word* origin = gpu::shared_memory<Word>() - top_ * problem_.width;
-    for (int sample = threadIdx.x; sample < listed * problem_.crop_width; sample += blockDim.x) {
-      const auto [entry, column] = params_.crop_width.divide(sample);
-      const CropRow at = list()[entry];
-      const BoxSampler sampler = samplers()[at.box];
-      const Tap y = sampler.rows(at.row);
-      const Tap x = sampler.columns(column);
-      Word result = {};
-      if (x.is_inside() && y.is_inside()) {
-        const auto pixel = [&](int i, int j) { return origin[i * problem_.width + j]; };
-        result = Corners<T, kLanes>::at(y, x, pixel).blend(y, x);
-      }
-      const unsigned offset = at.box * box_stride + at.row * problem_.crop_width + column;
-      // A word's spare lanes repeat its last channel, so storing them is harmless.
-#pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) {
-        crops[offset + min(lane, channels_ - 1) * crop_pixels] = result.element(lane);
-      }
-    }
+  // A word's spare lanes repeat its last channel, so loading and storing them is harmless.
+  __device__ unsigned plane_of(int channel, int lane) const {
+    return min(lane, static_cast<int>(problem_.channels) - 1 - channel);
   }
 
- private:
   // A row outside the image falls to the first band.
   __device__ bool is_in_band(const Tap& y) const {
     return static_cast<unsigned>(max(y.low, 0) - top_) < static_cast<unsigned>(params_.band_rows);
@@ -118,15 +126,14 @@ class BandAgent {
     return gpu::shared_memory<BoxSampler>(params_.list_offset);
   }
   __device__ CropRow* list() const {
-    return reinterpret_cast<CropRow*>(samplers() + params_.boxes_per_list);
+    return reinterpret_cast<CropRow*>(samplers() + params_.boxes_per_range);
   }
 
   const StagedParams& params_;
   const Problem& problem_;
   std::int64_t image_;
-  std::int64_t first_channel_;
   std::int64_t first_box_;
-  int channels_;
+  int first_channel_;
   int boxes_;
   int top_;
 };
@@ -136,15 +143,16 @@ __global__ void __launch_bounds__(StagedParams::kMaxThreads, 2)
     crop_staged(const __grid_constant__ StagedParams params) {
   __shared__ int listed;
   const BandAgent<T> agent(params);
+  if (threadIdx.x == 0) listed = 0;
+  __syncthreads();
   gpu::await_previous_kernel();
-  agent.stage();
-  for (int first = 0; first < agent.boxes(); first += params.boxes_per_list) {
-    if (first > 0) __syncthreads();
-    if (threadIdx.x == 0) listed = 0;
+  agent.list_rows(&listed);
+  for (int channel = agent.first_channel(); channel < agent.end_channel();
+       channel += gpu::kVectorSize<T>) {
+    agent.stage(channel);
     __syncthreads();
-    agent.list_rows(first, &listed);
+    agent.crop_rows(channel, listed);
     __syncthreads();
-    agent.crop_rows(first, listed);
   }
 }
 

@@ -6,13 +6,15 @@
 namespace opwright::group_norm_op {
 namespace {
 
-constexpr int kMomentsBytes = 16;
+constexpr int kSumsBytes = 8;
+constexpr int kStatisticsBytes = 16;
 constexpr int kAffineBytes = 8;
 
 }  // namespace
 
-int batch_bytes(const Policy& policy) {
-  return policy.threads * batch_size(policy.vector_bytes) * std::max(policy.vector_bytes, 4);
+int batch_bytes(const Problem& problem, const Policy& policy) {
+  return policy.threads * batch_size(policy.vector_bytes, problem.skip != Skip::none) *
+         std::max(policy.vector_bytes, 4);
 }
 
 Geometry geometry_of(const Problem& problem, const Policy& policy) {
@@ -29,19 +31,19 @@ Geometry geometry_of(const Problem& problem, const Policy& policy) {
   const std::int64_t share = ceil_div(positions, policy.team_size);
   const std::int64_t team_size = ceil_div(positions, share);
   const std::int64_t vectors = ceil_div(share, rows);
-  const int batch = batch_size(policy.vector_bytes);
+  const int batch = batch_size(policy.vector_bytes, problem.skip != Skip::none);
   const auto batches = static_cast<int>(ceil_div(vectors, batch));
   const int stashed_batches = std::min(policy.stashed_batches, batches - 1);
 
-  const int moments =
+  const int entries =
       is_flat ? policy.threads / gpu::kWarpSize : (columns + policy.slab_groups) * (rows | 1);
-  const auto merge_lanes =
-      static_cast<unsigned>(std::clamp(policy.threads / policy.slab_groups, 1, gpu::kWarpSize));
-  const int statistics_offset = moments * kMomentsBytes;
-  const int affine_offset = statistics_offset + policy.slab_groups * kMomentsBytes;
+  const auto merge_lanes = static_cast<int>(
+      std::bit_floor<unsigned>(std::clamp(policy.threads / policy.slab_groups, 1, gpu::kWarpSize)));
+  const int statistics_offset = round_up(entries * kSumsBytes, kStatisticsBytes);
+  const int affine_offset = statistics_offset + policy.slab_groups * kStatisticsBytes;
   const int stash_offset =
       round_up(affine_offset + slab_channels * kAffineBytes, gpu::kVectorBytes);
-  const int stash_bytes = stashed_batches * batch_bytes(policy);
+  const int stash_bytes = stashed_batches * batch_bytes(problem, policy);
 
   return {
       .params = {.problem = problem,
@@ -62,7 +64,10 @@ Geometry geometry_of(const Problem& problem, const Policy& policy) {
                                                              : problem.pixels),
                  .batches = batches,
                  .stashed_batches = stashed_batches,
-                 .merge_lanes_log2 = static_cast<int>(std::bit_width(merge_lanes)) - 1,
+                 .merge_lanes = gpu::Divisor32(merge_lanes),
+                 .groups_merged_at_once = policy.threads / merge_lanes,
+                 .inverse_group_size =
+                     static_cast<float>(1.0 / static_cast<double>(problem.group_size())),
                  .statistics_offset = statistics_offset,
                  .affine_offset = affine_offset,
                  .stash_offset = stash_offset},

@@ -6,6 +6,9 @@
 
 namespace opwright::group_norm_op {
 
+/// A large mean takes two passes, and a group with no spread at all may take three.
+inline constexpr int kMaxPasses = 4;
+
 template <typename T>
 __device__ float silu_of_twice(float half) {
   if constexpr (sizeof(T) == 2) {
@@ -24,15 +27,20 @@ class SlabAgent {
   using T = typename Tile::Element;
   using Vector = typename Tile::Vector;
   static constexpr int kLanes = Tile::kLanes;
-  static constexpr int kBatch = batch_size(Vector::kBytes);
+  static constexpr int kBatch = batch_size(Vector::kBytes, kAdds);
 
  public:
   __device__ SlabAgent(const Params& params, std::int64_t slab, int rank)
       : params_(params), rank_(rank), share_(params, slab, rank), tile_(params, share_) {}
 
-  /// Reads the share, writes S, and leaves the threads' moments in shared memory.
+  /// Reads the share, writes S, and leaves the threads' sums in shared memory.
   template <typename Meanwhile>
-  __device__ void measure(Meanwhile while_first_loading) {
+  __device__ void measure(int pass, Meanwhile while_first_loading) {
+    const int group = tile_.lower_group();
+    const float lower_origin = origin(pass, group);
+    const float upper_origin = origin(pass, group + (tile_.split() < kLanes));
+    RunningSums lower;
+    RunningSums upper;
     if constexpr (kAdds) tile_.load_addends();
     for (int batch = 0; batch < params_.batches; ++batch) {
       load(batch, params_.pointers.x, values_);
@@ -42,38 +50,45 @@ class SlabAgent {
         tile_.fetch_affine();
       }
       if constexpr (kAdds) add_skip(batch, params_.pointers.sum);
-      accumulate(batch);
+      accumulate(batch, lower_origin, upper_origin, lower, upper);
       if (batch < params_.stashed_batches) {
         for_each(batch, [&](int slot, int k) { stash(k) = values_[slot]; });
       }
     }
-    tile_.share_moments(lower_.moments(), upper_.moments());
+    tile_.share_sums(lower.total(), upper.total());
   }
 
-  /// Merges the moments of the block, then of the team, into each group's statistics.
-  __device__ void merge_groups(std::uint32_t tag) {
-    tile_.take_affine();
-    const int lanes = 1 << params_.merge_lanes_log2;
-    const int lane = threadIdx.x & (lanes - 1);
-    for (int group = threadIdx.x >> params_.merge_lanes_log2;
-         __any_sync(gpu::kAllLanes, group < share_.groups);
-         group += blockDim.x >> params_.merge_lanes_log2) {
+  /// Adds up the block's sums, then the team's, into each group's statistics. Returns whether
+  /// this thread found any of them rough.
+  __device__ bool merge_groups(int pass, std::uint64_t launch) {
+    const int lanes = params_.merge_lanes.value();
+    const auto [first_group, lane] = params_.merge_lanes.divide(threadIdx.x);
+    bool is_rough = false;
+#pragma unroll 1
+    for (int group = first_group; __any_sync(gpu::kAllLanes, group < share_.groups);
+         group += params_.groups_merged_at_once) {
       const bool exists = group < share_.groups;
-      Moments moments;
-      if (exists) {
-        const Range range = tile_.moments_of(group);
-        for (int entry = range.begin + lane; entry < range.end; entry += lanes) {
-          moments = merge<T>(moments, gpu::shared_memory<Moments>()[entry]);
-        }
+      const Range entries = exists ? tile_.entries_of(group) : Range{};
+      const float group_origin = exists ? origin(pass, group) : 0;
+      Sums sums;
+#pragma unroll 2
+      for (int entry = entries.begin + lane; entry < entries.end; entry += lanes) {
+        sums += gpu::shared_memory<Sums>()[entry];
       }
-      moments = merge_lanes<T>(moments, lanes);
+      sums = sums.across(lanes);
       if (params_.team_size.value() > 1) {
-        if (exists) moments = trade(moments, group, tag, lane, lanes);
-        moments = merge_lanes<T>(moments, lanes);
+        if (exists) sums = trade(sums, group, pass, launch, lane);
+        sums = sums.across(lanes);
       }
-      if (exists && lane == 0)
-        statistics()[group] = Statistics::of(moments, params_.problem.epsilon);
+      if (exists && lane == 0) {
+        const Statistics found = Statistics::of<T>(sums, group_origin, params_.inverse_group_size,
+                                                   params_.problem.epsilon);
+        statistics()[group] = found;
+        is_rough |= found.is_rough;
+      }
     }
+    tile_.take_affine();
+    return is_rough;
   }
 
   /// Writes Y, backwards, so that what must be read again is the likeliest to be in L2.
@@ -123,8 +138,13 @@ class SlabAgent {
     return gpu::shared_memory<Statistics>(params_.statistics_offset);
   }
 
+  __device__ float origin(int pass, int group) const {
+    return pass == 0 ? 0 : statistics()[group].mean;
+  }
+
   __device__ void load(int batch, const void* tensor, Vector (&into)[kBatch]) const {
-    for_each(batch, [&](int slot, int k) { into[slot] = Vector::load(tile_.address(tensor, k)); });
+    for_each(batch,
+             [&](int slot, int k) { into[slot] = Vector::load_once(tile_.address(tensor, k)); });
   }
 
   __device__ void load_skip(int batch) {
@@ -146,58 +166,47 @@ class SlabAgent {
     });
   }
 
-  __device__ void accumulate(int batch) {
-    if (batch * kBatch >= tile_.vectors()) return;
-    if (batch == 0) {
-      lower_.start_at(values_[0][0]);
-      upper_.start_at(values_[0][kLanes - 1]);
-    }
+  __device__ void accumulate(int batch, float lower_origin, float upper_origin, RunningSums& lower,
+                             RunningSums& upper) const {
     const int split = tile_.split();
-    float sums[kLanes] = {};
-    float squares[kLanes] = {};
-    float vectors = 0;
+    Sums lanes[kLanes];
     for_each(batch, [&](int slot, int) {
-      vectors += 1;
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
-        const float origin =
-            gpu::select(lane < split, lower_.moments().origin, upper_.moments().origin);
-        const float distance = values_[slot][lane] - origin;
-        sums[lane] += distance;
-        squares[lane] = fmaf(distance, distance, squares[lane]);
+        const float distance = values_[slot][lane] - (lane < split ? lower_origin : upper_origin);
+        lanes[lane].distances += distance;
+        lanes[lane].squares = fmaf(distance, distance, lanes[lane].squares);
       }
     });
-    const auto add_lanes = [&](RunningMoments& moments, bool is_lower) {
-      float sum = 0;
-      float square = 0;
+    Sums below = lanes[0];
+    Sums above;
 #pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) {
-        if ((lane < split) != is_lower) continue;
-        sum += sums[lane];
-        square += squares[lane];
+    for (int lane = 1; lane < kLanes; ++lane) {
+      if (lane < split) {
+        below += lanes[lane];
+      } else {
+        above += lanes[lane];
       }
-      moments.add(sum, square, vectors * (is_lower ? split : kLanes - split));
-    };
-    add_lanes(lower_, true);
-    add_lanes(upper_, false);
+    }
+    lower += below;
+    upper += above;
   }
 
-  /// Posts the block's moments of a group, and merges this lane's part of the team's.
-  __device__ Moments trade(const Moments& own, int group, std::uint32_t tag, int lane,
-                           int lanes) const {
+  /// Posts the block's sums for a group, and adds up this lane's part of the team's.
+  __device__ Sums trade(const Sums& own, int group, int pass, std::uint64_t launch,
+                        int lane) const {
+    // Passes alternate between two sets of records, as a peer may still be reading the last.
     const int team_size = params_.team_size.value();
-    const std::int64_t first_record =
-        (share_.sample * params_.problem.groups + share_.first_group + group) * team_size;
-    if (lane == 0) {
-      gpu::post(params_.mailbox, first_record + rank_, {{own.origin, own.sum, own.squares}, tag});
-    }
-    Moments team;
-    gpu::collect(
-        params_.mailbox, tag, first_record, lane, lanes, team_size,
-        [&](int rank, const gpu::Record& record) {
-          const float count = Share::positions_of(params_, rank) * tile_.elements_per_position();
-          team = merge<T>(team, {record.values[0], record.values[1], record.values[2], count});
-        });
+    const std::int64_t group_in_call =
+        share_.sample * params_.problem.groups + share_.first_group + group;
+    gpu::Record* records = params_.mailbox.records + (2 * group_in_call + pass % 2) * team_size;
+    const std::uint64_t tag = launch * kMaxPasses + pass;
+    if (lane == 0) gpu::post(records + rank_, {{own.distances, own.squares}, tag});
+    Sums team;
+    gpu::collect(params_.mailbox, records, tag, lane, params_.merge_lanes.value(), team_size,
+                 [&](const float(&values)[2]) {
+                   team += {values[0], values[1]};
+                 });
     return team;
   }
 
@@ -207,26 +216,27 @@ class SlabAgent {
   Tile tile_;
   Vector values_[kBatch] = {};
   Vector skips_[kBatch];
-  RunningMoments lower_;
-  RunningMoments upper_;
 };
 
 template <typename Tile, bool kAdds>
 __global__ void __launch_bounds__(kMaxThreads, 1)
     group_norm(const __grid_constant__ Params params) {
-  __shared__ std::uint32_t tag;
+  __shared__ std::uint64_t launch;
   const auto [team, rank] = params.team_size.divide(blockIdx.x);
-  bool draws_tag = params.team_size.value() > 1 && threadIdx.x == blockDim.x - 1;
+  bool counts_launch = params.team_size.value() > 1 && threadIdx.x == blockDim.x - 1;
   for (std::int64_t slab = team; slab < params.slabs; slab += params.teams) {
     SlabAgent<Tile, kAdds> agent(params, slab, rank);
     gpu::await_previous_kernel();  // As late as can be, since the set-up above reads no memory.
-    agent.measure([&] {
-      if (draws_tag) tag = gpu::draw_tag(params.mailbox);
-      draws_tag = false;
-    });
-    __syncthreads();
-    agent.merge_groups(tag);
-    __syncthreads();
+#pragma unroll 1
+    for (int pass = 0; pass < kMaxPasses; ++pass) {
+      agent.measure(pass, [&] {
+        if (counts_launch) launch = gpu::count_launch(params.mailbox);
+        counts_launch = false;
+      });
+      __syncthreads();
+      // All blocks of a team find the same bits, so they agree on this.
+      if (!__syncthreads_or(agent.merge_groups(pass, launch))) break;
+    }
     agent.normalise();
   }
 }

@@ -18,8 +18,8 @@ namespace opwright::group_norm_op {
 inline constexpr int kMaxThreads = 512;
 
 /// Vectors in one batch of one thread.
-OPWRIGHT_HOST_DEVICE constexpr int batch_size(int vector_bytes) {
-  return vector_bytes == gpu::kVectorBytes ? 8 : 16;
+OPWRIGHT_HOST_DEVICE constexpr int batch_size(int vector_bytes, bool adds) {
+  return vector_bytes < gpu::kVectorBytes ? 16 : adds ? 8 : 12;
 }
 
 enum class Tiling : std::uint8_t {
@@ -55,10 +55,12 @@ struct Params {
   gpu::Divisor64 run;
   int batches;
   int stashed_batches;
-  /// The log2 of how many lanes merge the moments of one group.
-  int merge_lanes_log2;
+  /// How many lanes add up the sums of one group: a power of two.
+  gpu::Divisor32 merge_lanes;
+  int groups_merged_at_once;
+  float inverse_group_size;
 
-  /// Offsets in shared memory, which starts with the threads' moments.
+  /// Offsets in shared memory, which starts with the threads' sums.
   int statistics_offset;
   int affine_offset;
   int stash_offset;

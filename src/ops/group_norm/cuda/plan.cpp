@@ -18,7 +18,7 @@ class Launcher {
     params_ = geometry.params;
     launch_ = {function, geometry.shape, gpu};
     if (policy_.team_size > 1) {
-      exchange_ = {problem.samples * problem.groups * policy_.team_size, workspace_, target};
+      exchange_ = {2 * problem.samples * problem.groups * policy_.team_size, workspace_, target};
     }
   }
 

@@ -77,7 +77,7 @@ Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Propert
         std::clamp(round_up(wanted, unit), unit,
                    std::min(problem.groups, policy.threads * lanes / width / unit * unit));
   }
-  const int per_sm = kMaxThreads / policy.threads;
+  const int per_sm = tunable_within(tunables, "PER_SM", 99, 1, kMaxThreads / policy.threads);
   const int resident = per_sm * gpu.multiprocessors;
   const std::int64_t slabs = problem.samples * ceil_div(problem.groups, policy.slab_groups);
   const std::int64_t positions = is_flat ? problem.group_size() / lanes : problem.pixels;
@@ -93,7 +93,7 @@ Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Propert
                gpu.shared_bytes_per_multiprocessor / per_sm - gpu::kReservedSharedBytes) -
       64 - geometry_of(problem, policy).shape.shared_bytes;
   policy.stashed_batches = std::min<std::int64_t>(int_tunable(tunables, "STASH").value_or(2),
-                                                  room / batch_bytes(policy));
+                                                  room / batch_bytes(problem, policy));
   policy.stashed_batches = geometry_of(problem, policy).params.stashed_batches;
   return policy;
 }

@@ -31,7 +31,7 @@ struct Geometry {
 };
 
 /// The shared memory that stashing one batch takes.
-int batch_bytes(const Policy& policy);
+int batch_bytes(const Problem& problem, const Policy& policy);
 
 Geometry geometry_of(const Problem& problem, const Policy& policy);
 

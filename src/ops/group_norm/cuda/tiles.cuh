@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/cuda/vector.cuh"
-#include "ops/group_norm/cuda/moments.cuh"
 #include "ops/group_norm/cuda/params.hpp"
+#include "ops/group_norm/cuda/statistics.cuh"
 
 namespace opwright::group_norm_op {
 
@@ -25,13 +25,13 @@ struct alignas(8) Affine {
 struct Normaliser {
   Normaliser() = default;
   __device__ Normaliser(const Statistics& group, const Affine& channel)
-      : origin(group.origin),
+      : mean(group.mean),
         scale(group.inverse_deviation * channel.gamma),
-        shift(fmaf(-group.offset, scale, channel.beta)) {}
+        shift(fmaf(-group.mean_remainder, scale, channel.beta)) {}
 
-  __device__ float operator()(float x) const { return fmaf(x - origin, scale, shift); }
+  __device__ float operator()(float x) const { return fmaf(x - mean, scale, shift); }
 
-  float origin;
+  float mean;
   float scale;
   float shift;
 };
@@ -58,17 +58,13 @@ struct Share {
     groups = static_cast<int>(
         min(std::int64_t{params.slab_groups}, params.problem.groups - first_group));
     first_position = std::int64_t{rank} * params.share;
-    positions = positions_of(params, rank);
+    positions =
+        static_cast<int>(min(std::int64_t{params.share}, params.positions - first_position));
   }
 
   /// How many vectors a thread in `row` has.
   __device__ int vectors(const Params& params, int row) const {
     return params.rows.divide(positions - row + params.rows.value() - 1).quotient;
-  }
-
-  __device__ static int positions_of(const Params& params, int rank) {
-    return static_cast<int>(
-        min(std::int64_t{params.share}, params.positions - std::int64_t{rank} * params.share));
   }
 
   std::int64_t sample;
@@ -86,7 +82,7 @@ __device__ T* stepped(const Params& params, const void* tensor, std::int64_t off
   return reinterpret_cast<T*>(first + std::uint64_t{steps} * params.step_bytes);
 }
 
-/// Which entries of the block's shared moments belong to one group.
+/// Which entries of the block's shared sums belong to one group.
 struct Range {
   int begin;
   int end;
@@ -116,11 +112,12 @@ class ColumnTile {
   }
 
   __device__ int split() const { return split_; }
+  /// Within the slab.
+  __device__ int lower_group() const { return group_; }
   __device__ int vectors() const { return vectors_; }
   __device__ T* address(const void* tensor, int k) const {
     return stepped<T>(params_, tensor, first_offset_, k);
   }
-  __device__ float elements_per_position() const { return group_channels(); }
 
   __device__ void load_addends() {
     const Pointers& pointers = params_.pointers;
@@ -142,9 +139,9 @@ class ColumnTile {
   }
 
   // Column plus group grows with the channel, so each group's entries end up side by side.
-  __device__ void share_moments(const Moments& lower, const Moments& upper) const {
+  __device__ void share_sums(const Sums& lower, const Sums& upper) const {
     if (!is_active_) return;
-    Moments* entries = gpu::shared_memory<Moments>() + (column_ + group_) * padded_rows();
+    Sums* entries = gpu::shared_memory<Sums>() + (column_ + group_) * padded_rows();
     const bool pads = row_ == 0 && padded_rows() != rows();
     entries[row_] = lower;
     if (pads) entries[rows()] = {};
@@ -153,7 +150,7 @@ class ColumnTile {
     if (pads) entries[padded_rows() + rows()] = {};
   }
 
-  __device__ Range moments_of(int group) const {
+  __device__ Range entries_of(int group) const {
     const int first_column = group * group_channels() / N;
     const int last_column = ((group + 1) * group_channels() - 1) / N;
     return {(first_column + group) * padded_rows(), (last_column + group + 1) * padded_rows()};
@@ -217,13 +214,13 @@ class FlatTile {
   }
 
   __device__ int split() const { return N; }
+  __device__ int lower_group() const { return 0; }
   __device__ int vectors() const { return share_.vectors(params_, threadIdx.x); }
   __device__ T* address(const void* tensor, int k) const {
     if (!is_channels_last()) return stepped<T>(params_, tensor, group_offset_ + element(0), k);
     const auto [pixel, channel] = params_.run.divide(element(k));
     return stepped<T>(params_, tensor, group_offset_ + pixel * params_.problem.pitch + channel, 0);
   }
-  __device__ float elements_per_position() const { return N; }
 
   __device__ void load_addends() const {}
   __device__ Addends<T, N> addends(int k) const {
@@ -250,14 +247,14 @@ class FlatTile {
     asm volatile("" ::"f"(affine.gamma), "f"(affine.beta));
   }
 
-  __device__ void share_moments(const Moments& own, const Moments& /*upper*/) const {
-    const Moments warp = merge_lanes<T>(own, gpu::kWarpSize);
+  __device__ void share_sums(const Sums& own, const Sums& /*upper*/) const {
+    const Sums warp = own.across(gpu::kWarpSize);
     if (threadIdx.x % gpu::kWarpSize == 0) {
-      gpu::shared_memory<Moments>()[threadIdx.x / gpu::kWarpSize] = warp;
+      gpu::shared_memory<Sums>()[threadIdx.x / gpu::kWarpSize] = warp;
     }
   }
 
-  __device__ Range moments_of(int /*group*/) const {
+  __device__ Range entries_of(int /*group*/) const {
     return {0, static_cast<int>(blockDim.x / gpu::kWarpSize)};
   }
 

@@ -8,12 +8,15 @@
 #include <optional>
 
 #include "core/tunables.hpp"
+#include "ops/scatter_elements/cuda/estimate.hpp"
 
 namespace opwright::scatter_elements_op {
 namespace {
 
 // Keeps counts that kernels hold in 32 bits clear of overflow.
 constexpr std::int64_t kMaxCount = 1 << 30;
+// Cells and updates.
+constexpr std::int64_t kLeastTileWork = 2048;
 
 SpreadPolicy spread_policy(const Job& job, const Tunables& tunables) {
   const bool is_sparse = 64 * job.layout.update_count() < job.layout.data_count();
@@ -62,36 +65,73 @@ std::optional<RowPolicy> row_policy(const Job& job, const Tunables& tunables) {
   return RowPolicy{static_cast<int>(capacity / 4 * 4)};
 }
 
-std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) {
+// The tile with these columns and at least this many ranges of each kind, if one fits.
+std::optional<TilePolicy> tile_with(const Job& job, std::int64_t columns,
+                                    std::int64_t target_ranges, std::int64_t position_ranges,
+                                    const Tunables& tunables) {
   const Layout& layout = job.layout;
-  const std::int64_t cell_bytes = job.functions.cell_bytes;
-  const std::int64_t most_cells = job.gpu.shared_bytes_per_block / cell_bytes;
-  if (layout.targets > kMaxCount) return std::nullopt;
-  TilePolicy policy{};
-  policy.threads = gpu::block_threads(tunables, 512, kMaxTileThreads);
-  policy.columns = tunable_within(tunables, "COLUMNS", 8, 1,
-                                  std::min<std::int64_t>(layout.data_inner, policy.threads));
-  policy.target_ranges =
-      tunable_within(tunables, "TARGET_RANGES", 1,
-                     ceil_div(layout.targets, most_cells / policy.columns), layout.targets);
-  const std::int64_t fit = most_cells / (layout.targets * policy.columns);
-  policy.outers =
-      policy.target_ranges > 1
+  const gpu::Properties& gpu = job.gpu;
+  const int most_threads = gpu::block_threads(tunables, kMaxTileThreads, kMaxTileThreads);
+  columns = tunable_within(tunables, "COLUMNS", columns, 1,
+                           std::min<std::int64_t>(layout.data_inner, most_threads));
+  const std::int64_t most_rows = gpu.shared_bytes_per_block / job.functions.cell_bytes / columns;
+  target_ranges = tunable_within(tunables, "TARGET_RANGES", target_ranges,
+                                 ceil_div(layout.targets, most_rows), layout.targets);
+  // A plain overwrite has no identity for blocks that share a tile to start from.
+  position_ranges = tunable_within(tunables, "POSITION_RANGES", position_ranges, 1,
+                                   job.reduction == Reduction::none ? 1 : layout.positions);
+  const std::int64_t targets = ceil_div(layout.targets, target_ranges);
+  const std::int64_t positions = ceil_div(layout.positions, position_ranges);
+  if (layout.targets > kMaxCount || positions > kMaxCount) return std::nullopt;
+
+  // Short rows are taken several to a block, so that its set-up is spread over enough work.
+  const std::int64_t work = (targets + positions) * columns;
+  const std::int64_t most_outers =
+      target_ranges > 1
           ? 1
-          : tunable_within(
-                tunables, "OUTERS", 1, 1,
-                std::min<std::int64_t>({layout.data_outer, fit, policy.threads / policy.columns}));
-  const std::int64_t blocks = ceil_div(layout.data_outer, policy.outers) *
-                              ceil_div(layout.data_inner, policy.columns) * policy.target_ranges;
-  policy.position_ranges = tunable_within(
-      tunables, "POSITION_RANGES",
-      std::min(2 * job.gpu.multiprocessors / blocks, layout.positions / layout.targets / 4),
-      ceil_div(layout.positions, kMaxCount), layout.positions);
-  if (job.reduction == Reduction::none) {
-    if (layout.positions > kMaxCount) return {};
-    policy.position_ranges = 1;
-  }
+          : std::min({layout.data_outer, most_rows / targets, most_threads / columns});
+  const std::int64_t outers =
+      tunable_within(tunables, "OUTERS",
+                     std::min({kLeastTileWork / work, layout.data_outer / gpu.multiprocessors,
+                               gpu::kWarpSize / columns}),
+                     1, most_outers);
+  TilePolicy policy{0, static_cast<int>(outers), static_cast<int>(columns), target_ranges,
+                    position_ranges};
+
+  // The smallest blocks that still fill a multiprocessor, since warps that share cells contend.
+  const std::int64_t tile_bytes = outers * targets * columns * job.functions.cell_bytes;
+  const std::int64_t side_by_side = std::clamp<std::int64_t>(
+      gpu.shared_bytes_per_multiprocessor / (tile_bytes + gpu::kReservedSharedBytes), 1,
+      ceil_div(tile_count(layout, policy), gpu.multiprocessors));
+  const std::int64_t wanted =
+      std::min(ceil_div(kMaxTileThreads, side_by_side), ceil_div(outers * work, 16));
+  const int threads = gpu::block_threads(
+      tunables, static_cast<int>(std::bit_ceil<std::uint64_t>(wanted)), kMaxTileThreads);
+  policy.threads = std::max(threads, round_up(policy.outers * policy.columns, gpu::kWarpSize));
   return policy;
+}
+
+std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) {
+  std::optional<TilePolicy> best;
+  const auto consider = [&](const std::optional<TilePolicy>& other) {
+    if (other && (!best || estimate_ns(job, *other) < estimate_ns(job, *best))) best = other;
+  };
+  for (const std::int64_t most_columns : {128, 32, 16, 8, 4, 2}) {
+    const std::int64_t columns =
+        ceil_div(job.layout.data_inner, ceil_div(job.layout.data_inner, most_columns));
+    const auto plain = tile_with(job, columns, 1, 1, tunables);
+    consider(plain);
+    // More blocks, to fill the GPU or to even out its waves.
+    const std::int64_t ranges = plain ? plain->target_ranges : 1;
+    const std::int64_t blocks = plain ? tile_count(job.layout, *plain) : 1;
+    for (const int per_multiprocessor : {1, 2, 4}) {
+      const std::int64_t factor = per_multiprocessor * job.gpu.multiprocessors / blocks;
+      if (factor < 2) continue;
+      consider(tile_with(job, columns, ranges * factor, 1, tunables));
+      consider(tile_with(job, columns, ranges, factor, tunables));
+    }
+  }
+  return best;
 }
 
 }  // namespace
@@ -119,13 +159,20 @@ Policy choose_policy(const Job& job, const Tunables& tunables) {
   if (job.functions.fold != nullptr && (job.deterministic || strategy == "sort")) {
     return sort_policy(job, tunables);
   }
+  Policy best = spread_policy(job, tunables);
+  if (strategy == "spread") return best;
   const auto rows = row_policy(job, tunables);
-  const auto tile = tile_policy(job, tunables);
-  if (strategy == "spread") return spread_policy(job, tunables);
   if (strategy == "rows" && rows) return *rows;
-  if (tile && (strategy == "tile" || tile->target_ranges <= 4)) return *tile;
-  if (rows) return *rows;
-  return spread_policy(job, tunables);
+  const auto tile = tile_policy(job, tunables);
+  if (strategy == "tile" && tile) return *tile;
+
+  double least = estimate_ns(job, std::get<SpreadPolicy>(best));
+  if (rows && estimate_ns(job, *rows) < least) {
+    best = *rows;
+    least = estimate_ns(job, *rows);
+  }
+  if (tile && estimate_ns(job, *tile) < least) best = *tile;
+  return best;
 }
 
 }  // namespace opwright::scatter_elements_op

@@ -36,6 +36,11 @@ struct TilePolicy {
   std::int64_t position_ranges;
 };
 
+inline std::int64_t tile_count(const Layout& layout, const TilePolicy& policy) {
+  return ceil_div(layout.data_outer, policy.outers) * ceil_div(layout.data_inner, policy.columns) *
+         policy.target_ranges * policy.position_ranges;
+}
+
 /// Rows of updates bucketed by target, and gathered.
 struct RowPolicy {
   int capacity;
