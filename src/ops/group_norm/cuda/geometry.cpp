@@ -1,7 +1,7 @@
+#include "ops/group_norm/cuda/geometry.hpp"
+
 #include <algorithm>
 #include <bit>
-
-#include "ops/group_norm/cuda/policy.hpp"
 
 namespace opwright::group_norm_op {
 namespace {
@@ -12,70 +12,73 @@ constexpr int kAffineBytes = 8;
 
 }  // namespace
 
-int batch_bytes(const Problem& problem, const Policy& policy) {
-  return policy.threads * batch_size(policy.vector_bytes, problem.skip != Skip::none) *
-         std::max(policy.vector_bytes, 4);
+Geometry::Geometry(const Problem& problem, const Policy& policy) {
+  const bool by_columns = policy.tiling == Tiling::columns;
+  const std::int64_t slab_channels = policy.slab_groups * problem.group_channels();
+  lanes = policy.vector_bytes / static_cast<int>(size_of(problem.dtype));
+  columns = by_columns ? static_cast<int>(slab_channels / lanes) : policy.slab_groups;
+  rows = policy.threads / columns;
+  slabs_per_sample = ceil_div(problem.groups, policy.slab_groups);
+  slabs = problem.samples * slabs_per_sample;
+  positions = by_columns ? problem.pixels : problem.group_size() / lanes;
+  share = ceil_div(positions, policy.team_size);
+  vectors = ceil_div(share, rows);
+  const int batch = batch_size(policy.vector_bytes, problem.skip != Skip::none);
+  batches = ceil_div(vectors, batch);
+  batch_bytes = policy.threads * batch * std::max(policy.vector_bytes, 4);
+
+  const int sums = by_columns ? (columns + policy.slab_groups) * (rows | 1)
+                              : policy.threads / std::min(rows, gpu::kWarpSize);
+  std::int64_t staged_channels = policy.tiling == Tiling::general ? 0 : slab_channels;
+  if (policy.tiling == Tiling::planes && policy.team_size > 1) {
+    staged_channels = std::min(staged_channels, share * lanes / problem.pixels + 2);
+  }
+  statistics_offset = round_up(sums * kSumsBytes, gpu::kVectorBytes);
+  affine_offset = statistics_offset + policy.slab_groups * kStatisticsBytes;
+  stash_offset = round_up(affine_offset + staged_channels * kAffineBytes, gpu::kVectorBytes);
 }
 
-Geometry geometry_of(const Problem& problem, const Policy& policy) {
-  const bool is_flat = policy.tiling == Tiling::flat;
-  const auto element_bytes = static_cast<int>(size_of(problem.dtype));
-  const int lanes = policy.vector_bytes / element_bytes;
-  const int slab_channels =
-      is_flat ? 0 : static_cast<int>(policy.slab_groups * problem.group_channels());
-  const int columns = is_flat ? 1 : slab_channels / lanes;
-  const int rows = policy.threads / columns;
-
-  const std::int64_t slabs_per_sample = ceil_div(problem.groups, policy.slab_groups);
-  const std::int64_t positions = is_flat ? problem.group_size() / lanes : problem.pixels;
-  const std::int64_t share = ceil_div(positions, policy.team_size);
-  const std::int64_t team_size = ceil_div(positions, share);
-  const std::int64_t vectors = ceil_div(share, rows);
-  const int batch = batch_size(policy.vector_bytes, problem.skip != Skip::none);
-  const auto batches = static_cast<int>(ceil_div(vectors, batch));
-  const int stashed_batches = std::min(policy.stashed_batches, batches - 1);
-
-  const int entries =
-      is_flat ? policy.threads / gpu::kWarpSize : (columns + policy.slab_groups) * (rows | 1);
+Params params_of(const Problem& problem, const Policy& policy) {
+  const Geometry geometry(problem, policy);
+  const std::int64_t run = problem.channels_last ? problem.group_channels() : problem.pixels;
+  const std::int64_t position_elements =
+      policy.tiling == Tiling::columns ? problem.pitch : geometry.lanes;
   const auto merge_lanes = static_cast<int>(
       std::bit_floor<unsigned>(std::clamp(policy.threads / policy.slab_groups, 1, gpu::kWarpSize)));
-  const int statistics_offset = round_up(entries * kSumsBytes, kStatisticsBytes);
-  const int affine_offset = statistics_offset + policy.slab_groups * kStatisticsBytes;
-  const int stash_offset =
-      round_up(affine_offset + slab_channels * kAffineBytes, gpu::kVectorBytes);
-  const int stash_bytes = stashed_batches * batch_bytes(problem, policy);
-
   return {
-      .params = {.problem = problem,
-                 .slabs = problem.samples * slabs_per_sample,
-                 .slabs_per_sample = gpu::Divisor64(slabs_per_sample),
-                 .group_channels = problem.group_channels(),
-                 .slab_groups = policy.slab_groups,
-                 .teams = policy.teams,
-                 .team_size = gpu::Divisor32(team_size),
-                 .positions = positions,
-                 .share = static_cast<int>(share),
-                 .rows = gpu::Divisor32(rows),
-                 .columns = gpu::Divisor32(columns),
-                 .step_bytes = static_cast<std::uint32_t>(rows * (is_flat ? lanes : problem.pitch) *
-                                                          element_bytes),
-                 .group_width = gpu::Divisor32(is_flat ? 1 : problem.group_channels()),
-                 .run = gpu::Divisor64(problem.channels_last ? problem.group_channels()
-                                                             : problem.pixels),
-                 .batches = batches,
-                 .stashed_batches = stashed_batches,
-                 .merge_lanes = gpu::Divisor32(merge_lanes),
-                 .groups_merged_at_once = policy.threads / merge_lanes,
-                 .inverse_group_size =
-                     static_cast<float>(1.0 / static_cast<double>(problem.group_size())),
-                 .statistics_offset = statistics_offset,
-                 .affine_offset = affine_offset,
-                 .stash_offset = stash_offset},
-      .shape = {.blocks = policy.teams * team_size,
-                .threads = policy.threads,
-                .shared_bytes = stash_offset + stash_bytes,
-                .cooperative = team_size > 1},
+      .problem = problem,
+      .slabs = geometry.slabs,
+      .slabs_per_sample = gpu::Divisor64(geometry.slabs_per_sample),
+      .group_channels = problem.group_channels(),
+      .slab_groups = policy.slab_groups,
+      .teams = policy.teams,
+      .team_size = gpu::Divisor32(policy.team_size),
+      .positions = geometry.positions,
+      .share = static_cast<int>(geometry.share),
+      .rows = gpu::Divisor32(geometry.rows),
+      .columns = gpu::Divisor32(geometry.columns),
+      .step_bytes =
+          static_cast<std::uint32_t>(geometry.rows * position_elements * size_of(problem.dtype)),
+      .run = gpu::Divisor64(run),
+      .width = gpu::Divisor32(policy.tiling == Tiling::general ? 1 : run),
+      .batches = static_cast<int>(geometry.batches),
+      .stashed_batches = policy.stashed_batches,
+      .merge_lanes = gpu::Divisor32(merge_lanes),
+      .groups_merged_at_once = policy.threads / merge_lanes,
+      .inverse_group_size = static_cast<float>(1.0 / static_cast<double>(problem.group_size())),
+      .statistics_offset = static_cast<int>(geometry.statistics_offset),
+      .affine_offset = static_cast<int>(geometry.affine_offset),
+      .stash_offset = static_cast<int>(geometry.stash_offset),
   };
+}
+
+gpu::LaunchShape shape_of(const Problem& problem, const Policy& policy) {
+  const Geometry geometry(problem, policy);
+  return {.blocks = std::int64_t{policy.teams} * policy.team_size,
+          .threads = policy.threads,
+          .shared_bytes = static_cast<int>(geometry.stash_offset) +
+                          policy.stashed_batches * geometry.batch_bytes,
+          .cooperative = policy.team_size > 1};
 }
 
 }  // namespace opwright::group_norm_op

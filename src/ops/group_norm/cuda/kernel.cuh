@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/cuda/exchange.cuh"
-#include "ops/group_norm/cuda/tiles.cuh"
+#include "ops/group_norm/cuda/column_tile.cuh"
+#include "ops/group_norm/cuda/group_tiles.cuh"
 
 namespace opwright::group_norm_op {
 
@@ -43,7 +44,15 @@ class SlabAgent {
     RunningSums upper;
     if constexpr (kAdds) tile_.load_addends();
     for (int batch = 0; batch < params_.batches; ++batch) {
-      load(batch, params_.pointers.x, values_);
+      if (batch >= params_.stashed_batches && batch < params_.batches - 1 &&
+          !params_.pointers.sum) {
+        for_each(batch, [&](int slot, int k) {
+          values_[slot] =
+              Vector::load(tile_.address(params_.pointers.x, k));  // It is needed again.
+        });
+      } else {
+        load(batch, params_.pointers.x, values_);
+      }
       if constexpr (kAdds) load_skip(batch);
       if (batch == 0) {
         while_first_loading();
@@ -87,7 +96,6 @@ class SlabAgent {
         is_rough |= found.is_rough;
       }
     }
-    tile_.take_affine();
     return is_rough;
   }
 
@@ -238,6 +246,7 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
       if (!__syncthreads_or(agent.merge_groups(pass, launch))) break;
     }
     agent.normalise();
+    if (slab + params.teams < params.slabs) __syncthreads();  // The next slab reuses shared memory.
   }
 }
 
@@ -247,9 +256,10 @@ gpu::KernelFunction<Params> kernel_for(Tiling tiling, int vector_bytes, bool add
     return adds ? group_norm<Tile, true> : group_norm<Tile, false>;
   };
   constexpr int kWide = gpu::kVectorSize<T>;
-  if (tiling == Tiling::flat) {
-    return vector_bytes == gpu::kVectorBytes ? pick(std::type_identity<FlatTile<T, kWide>>{})
-                                             : pick(std::type_identity<FlatTile<T, 1>>{});
+  if (tiling == Tiling::general) return pick(std::type_identity<GeneralTile<T>>{});
+  if (tiling == Tiling::planes) {
+    return vector_bytes == gpu::kVectorBytes ? pick(std::type_identity<PlaneTile<T, kWide>>{})
+                                             : pick(std::type_identity<PlaneTile<T, 1>>{});
   }
   if (vector_bytes == gpu::kVectorBytes) return pick(std::type_identity<ColumnTile<T, kWide>>{});
   return vector_bytes == 4 ? pick(std::type_identity<ColumnTile<T, 4 / sizeof(T)>>{})

@@ -25,9 +25,11 @@ OPWRIGHT_HOST_DEVICE constexpr int batch_size(int vector_bytes, bool adds) {
 enum class Tiling : std::uint8_t {
   /// For channels last. A position is a pixel, and a thread keeps to one vector of channels.
   columns,
-  /// A slab is one group, and a position one vector of it. With vectors of one element, this
-  /// takes any problem.
-  flat,
+  /// For channels first. A position is one vector of a group. A slab is one group, or several
+  /// small ones that each take part of a warp.
+  planes,
+  /// A slab is one group and a position one element. It takes any problem at all.
+  general,
 };
 
 struct Params {
@@ -44,15 +46,15 @@ struct Params {
 
   std::int64_t positions;
   int share;
-  /// The block's threads, as positions that it takes at once by vectors across the slab.
+  /// The block's threads, as positions that it takes at once by vectors or groups across the slab.
   gpu::Divisor32 rows;
   gpu::Divisor32 columns;
   /// The bytes from one of a thread's vectors to its next.
   std::uint32_t step_bytes;
-  /// For the column tiling, `group_channels` again.
-  gpu::Divisor32 group_width;
-  /// For the flat tiling, how many elements of a group lie side by side.
+  /// How many elements of a group's channel or pixel lie side by side; the same in 32 bits,
+  /// except for the general tiling.
   gpu::Divisor64 run;
+  gpu::Divisor32 width;
   int batches;
   int stashed_batches;
   /// How many lanes add up the sums of one group: a power of two.

@@ -1,5 +1,5 @@
 #include "kernels/idle_kernel.hpp"
-#include "ops/group_norm/cuda/policy.hpp"
+#include "ops/group_norm/cuda/geometry.hpp"
 #include "ops/group_norm/kernels.hpp"
 
 namespace opwright::group_norm_op {
@@ -11,12 +11,11 @@ class Launcher {
   Launcher(const Problem& problem, bool is_aligned, const Target& target) {
     const gpu::Properties gpu = gpu::properties_for(target);
     policy_ = choose_policy(problem, is_aligned, gpu, target.tunables);
-    const Geometry geometry = geometry_of(problem, policy_);
     const auto function = dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
       return kernel_for<T>(policy_.tiling, policy_.vector_bytes, problem.skip != Skip::none);
     });
-    params_ = geometry.params;
-    launch_ = {function, geometry.shape, gpu};
+    params_ = params_of(problem, policy_);
+    launch_ = {function, shape_of(problem, policy_), gpu};
     if (policy_.team_size > 1) {
       exchange_ = {2 * problem.samples * problem.groups * policy_.team_size, workspace_, target};
     }
@@ -74,10 +73,11 @@ std::unique_ptr<Kernel> plan_cuda(const Call& call, const Target& target) {
 
 std::vector<Tunables> cuda_policies() {
   return {
-      {{"STRATEGY", "flat"}},
+      {{"STRATEGY", "general"}},
       {{"VECTOR_BYTES", 4}},
-      {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 32}, {"STASH", 1}},
-      {{"TEAM_SIZE", 3}, {"WORKGROUP_SIZE", 96}, {"STASH", 0}, {"SLAB_GROUPS", 3}},
+      {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 32}, {"SLAB_GROUPS", 1}, {"STASH", 1}},
+      {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 8}},
+      {{"TEAM_SIZE", 3}, {"WORKGROUP_SIZE", 96}, {"SLAB_GROUPS", 3}, {"STASH", 0}},
       {{"TEAM_SIZE", 150}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 512}},
       {{"TEAM_SIZE", 7}, {"WORKGROUP_SIZE", 512}, {"EXCHANGE", "workspace"}},
       {{"COMPUTE_CAPABILITY", 75}},

@@ -3,99 +3,191 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <numeric>
+#include <optional>
 
 #include "core/tunables.hpp"
+#include "ops/group_norm/cuda/estimate.hpp"
+#include "ops/group_norm/cuda/geometry.hpp"
 
 namespace opwright::group_norm_op {
 namespace {
 
-// Keeps a share's positions and a thread's step within 32 bits.
-constexpr std::int64_t kMaxShare = 1 << 30;
+// These keep what the kernel holds in 32 bits clear of overflow.
+constexpr std::int64_t kMaxCount = 1 << 30;
 constexpr std::int64_t kMaxPitch = 1 << 20;
+constexpr std::int64_t kMaxSharedGroup = 1 << 12;
+constexpr int kStaticSharedBytes = 64;
 
-// The fewest groups that make whole vectors.
-std::int64_t slab_unit(const Problem& problem, std::int64_t lanes) {
-  return lanes / std::gcd(lanes, problem.group_channels());
-}
+// Searches the policies of one problem for the one with the least estimate.
+class Search {
+ public:
+  Search(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables)
+      : problem_(problem),
+        gpu_(gpu),
+        element_bytes_(static_cast<int>(size_of(problem.dtype))),
+        threads_(int_tunable(tunables, "WORKGROUP_SIZE")
+                     ? std::optional(gpu::block_threads(tunables, 0, kMaxThreads))
+                     : std::nullopt),
+        slab_groups_(int_tunable(tunables, "SLAB_GROUPS")),
+        team_size_(int_tunable(tunables, "TEAM_SIZE")),
+        stash_(int_tunable(tunables, "STASH").value_or(kMaxCount)) {
+    const auto split_from = int_tunable(tunables, "SPLIT_MIN_ELEMENTS");
+    if (split_from && problem.group_size() < *split_from) team_size_ = 1;
+    least_team_size_ = split_from && problem.group_size() >= *split_from ? 2 : 1;
+  }
 
-bool columns_fit(const Problem& problem, std::int64_t lanes) {
-  const std::int64_t width = problem.group_channels();
-  const bool spans_at_most_two_groups = width + std::gcd(width, lanes) >= lanes;
-  return problem.channels % lanes == 0 && problem.pitch % lanes == 0 && spans_at_most_two_groups &&
-         problem.pitch <= kMaxPitch && slab_unit(problem, lanes) * width / lanes <= kMaxThreads;
-}
+  const std::optional<Policy>& best() const { return best_; }
 
-bool flat_fits(const Problem& problem, std::int64_t lanes) {
-  return lanes == 1 ||
-         (!problem.channels_last && problem.pixels >= lanes && problem.group_size() % lanes == 0);
-}
+  void try_columns(int vector_bytes) {
+    const int lanes = vector_bytes / element_bytes_;
+    const std::int64_t width = problem_.group_channels();
+    const bool spans_at_most_two_groups = width + std::gcd(width, lanes) >= lanes;
+    if (!problem_.channels_last || problem_.channels % lanes != 0 || problem_.pitch % lanes != 0 ||
+        problem_.pitch > kMaxPitch || !spans_at_most_two_groups) {
+      return;
+    }
+    // The fewest groups that make whole vectors.
+    const std::int64_t unit = lanes / std::gcd(lanes, width);
+    const std::int64_t most =
+        std::min(problem_.groups, threads_.value_or(kMaxThreads) * lanes / width / unit * unit);
+    for (std::int64_t groups = unit; most > 0 && groups < 2 * most; groups *= 2) {
+      const std::int64_t wanted =
+          round_up(std::clamp<std::int64_t>(slab_groups_.value_or(groups), 1, most), unit);
+      try_threads({.tiling = Tiling::columns,
+                   .vector_bytes = vector_bytes,
+                   .slab_groups = static_cast<int>(wanted)});
+    }
+  }
 
-// The tiling, with the widest vector that it can use.
-Policy choose_tiling(const Problem& problem, bool is_aligned, const Tunables& tunables) {
-  const auto element_bytes = static_cast<int>(size_of(problem.dtype));
-  const std::int64_t widest =
-      is_aligned ? int_tunable(tunables, "VECTOR_BYTES").value_or(gpu::kVectorBytes) : 0;
-  if (problem.channels_last && forced_strategy(tunables) != "flat") {
-    for (const int bytes : {gpu::kVectorBytes, 4, element_bytes}) {
-      if ((bytes <= widest || bytes == element_bytes) &&
-          columns_fit(problem, bytes / element_bytes)) {
-        return {Tiling::columns, bytes};
+  void try_planes(int vector_bytes) {
+    const int lanes = vector_bytes / element_bytes_;
+    if (problem_.channels_last || problem_.pixels < lanes || problem_.pixels > kMaxCount ||
+        problem_.group_size() % lanes != 0) {
+      return;
+    }
+    Policy policy{.tiling = Tiling::planes, .vector_bytes = vector_bytes, .slab_groups = 1};
+    try_threads(policy);
+
+    // Groups that are too small for a block each.
+    if (problem_.group_size() > kMaxSharedGroup || team_size_.value_or(least_team_size_) > 1) {
+      return;
+    }
+    policy.threads = static_cast<int>(std::bit_floor<unsigned>(threads_.value_or(128)));
+    policy.team_size = 1;
+    for (int rows = 2; rows <= gpu::kWarpSize; rows *= 2) {
+      policy.slab_groups = policy.threads / rows;
+      if (slab_groups_ == policy.slab_groups) best_.reset();
+      if (slab_groups_.value_or(policy.slab_groups) == policy.slab_groups) consider(policy);
+    }
+  }
+
+  void try_general() {
+    try_threads({.tiling = Tiling::general, .vector_bytes = element_bytes_, .slab_groups = 1});
+  }
+
+ private:
+  void try_threads(Policy policy) {
+    const std::int64_t slab_bytes = policy.slab_groups * problem_.group_channels() * element_bytes_;
+    for (int threads = gpu::kWarpSize; threads <= kMaxThreads; threads *= 2) {
+      policy.threads = threads_.value_or(threads);
+      if (policy.tiling != Tiling::columns || slab_bytes <= policy.threads * policy.vector_bytes) {
+        try_teams(policy);
       }
     }
   }
-  const bool is_wide =
-      widest >= gpu::kVectorBytes && flat_fits(problem, gpu::kVectorBytes / element_bytes);
-  return {Tiling::flat, is_wide ? gpu::kVectorBytes : element_bytes};
-}
+
+  // A lone block; then teams that fill the GPU, or half of it, in one round or in the fewest
+  // rounds that keep everything on the chip.
+  void try_teams(Policy policy) {
+    policy.team_size = 1;
+    const Geometry alone(problem_, policy);
+    const int resident = resident_blocks(policy.threads, gpu_);
+    const auto filling = [&](std::int64_t rounds) {
+      return resident / ceil_div(alone.slabs, rounds);
+    };
+    const std::int64_t to_fit = ceil_div(alone.batches, 1 + stash_room(policy, alone));
+    const std::int64_t rounds = ceil_div(alone.slabs, std::max<std::int64_t>(resident / to_fit, 1));
+    const std::int64_t least =
+        std::max(least_team_size_, ceil_div(alone.positions * alone.lanes, kMaxCount));
+    for (const std::int64_t wanted :
+         {std::int64_t{1}, filling(1) / 2, filling(1), filling(rounds)}) {
+      const std::int64_t blocks =
+          std::min<std::int64_t>(std::max(team_size_.value_or(wanted), least), resident);
+      // No block may be left with nothing.
+      policy.team_size =
+          static_cast<int>(ceil_div(alone.positions, ceil_div(alone.positions, blocks)));
+      consider(policy);
+    }
+  }
+
+  // Negative if not even the rest fits.
+  std::int64_t stash_room(const Policy& policy, const Geometry& geometry) const {
+    const std::int64_t spare = shared_bytes(policy) - geometry.stash_offset;
+    return std::clamp<std::int64_t>(spare / geometry.batch_bytes, 0,
+                                    std::max<std::int64_t>(stash_, 0));
+  }
+
+  int shared_bytes(const Policy& policy) const {
+    const int share = gpu_.shared_bytes_per_multiprocessor / (kMaxThreads / policy.threads);
+    return std::min(gpu_.shared_bytes_per_block, share - gpu::kReservedSharedBytes) -
+           kStaticSharedBytes;
+  }
+
+  void consider(Policy policy) {
+    const Geometry geometry(problem_, policy);
+    if (geometry.stash_offset > shared_bytes(policy)) return;
+    policy.stashed_batches =
+        static_cast<int>(std::min(stash_room(policy, geometry), geometry.batches - 1));
+    policy.teams = static_cast<int>(std::min<std::int64_t>(
+        geometry.slabs, policy.team_size > 1
+                            ? resident_blocks(policy.threads, gpu_) / policy.team_size
+                            : kMaxCount));
+    const double time = estimate_us(problem_, policy, gpu_);
+    if (best_ && time >= best_time_) return;
+    best_ = policy;
+    best_time_ = time;
+  }
+
+  const Problem& problem_;
+  const gpu::Properties& gpu_;
+  int element_bytes_;
+  std::optional<int> threads_;
+  std::optional<std::int64_t> slab_groups_;
+  std::optional<std::int64_t> team_size_;
+  std::int64_t least_team_size_;
+  std::int64_t stash_;
+  std::optional<Policy> best_;
+  double best_time_ = 0;
+};
 
 }  // namespace
 
 std::string to_string(const Policy& policy) {
+  constexpr std::array kTilings = {"columns", "planes", "general"};
   return fmt::format(
-      "STRATEGY={} VECTOR_BYTES={} WORKGROUP_SIZE={} SLAB_GROUPS={} TEAM_SIZE={} STASH={}",
-      policy.tiling == Tiling::flat ? "flat" : "columns", policy.vector_bytes, policy.threads,
+      "STRATEGY={} VECTOR_BYTES={} WORKGROUP_SIZE={} SLAB_GROUPS={} TEAM_SIZE={} "
+      "STASH={}",
+      kTilings.at(static_cast<int>(policy.tiling)), policy.vector_bytes, policy.threads,
       policy.slab_groups, policy.team_size, policy.stashed_batches);
 }
 
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
                      const Tunables& tunables) {
-  Policy policy = choose_tiling(problem, is_aligned, tunables);
-  const bool is_flat = policy.tiling == Tiling::flat;
   const auto element_bytes = static_cast<int>(size_of(problem.dtype));
-  const int lanes = policy.vector_bytes / element_bytes;
-  const std::int64_t width = problem.group_channels();
-
-  policy.threads = gpu::block_threads(tunables, 256, kMaxThreads);
-  policy.slab_groups = 1;
-  if (!is_flat) {
-    const std::int64_t unit = slab_unit(problem, lanes);
-    policy.threads = std::max<int>(policy.threads, round_up(unit * width / lanes, gpu::kWarpSize));
-    const std::int64_t wanted =
-        int_tunable(tunables, "SLAB_GROUPS").value_or(ceil_div(128, width * element_bytes));
-    policy.slab_groups =
-        std::clamp(round_up(wanted, unit), unit,
-                   std::min(problem.groups, policy.threads * lanes / width / unit * unit));
+  const std::int64_t widest =
+      tunable_within(tunables, "VECTOR_BYTES", gpu::kVectorBytes, element_bytes,
+                     is_aligned ? gpu::kVectorBytes : element_bytes);
+  Search search(problem, gpu, tunables);
+  for (const int bytes : {gpu::kVectorBytes, 4, element_bytes}) {
+    if (search.best() || bytes > widest || forced_strategy(tunables) == "general") continue;
+    search.try_columns(bytes);
+    if (bytes == gpu::kVectorBytes || bytes == element_bytes) search.try_planes(bytes);
   }
-  const int per_sm = tunable_within(tunables, "PER_SM", 99, 1, kMaxThreads / policy.threads);
-  const int resident = per_sm * gpu.multiprocessors;
-  const std::int64_t slabs = problem.samples * ceil_div(problem.groups, policy.slab_groups);
-  const std::int64_t positions = is_flat ? problem.group_size() / lanes : problem.pixels;
-  const std::int64_t rounds = int_tunable(tunables, "ROUNDS").value_or(1);
-  std::int64_t team = std::max<std::int64_t>(1, resident / ceil_div(slabs, rounds));
-  team = std::clamp<std::int64_t>(int_tunable(tunables, "TEAM_SIZE").value_or(team),
-                                  ceil_div(positions, kMaxShare), resident);
-  policy.team_size = ceil_div(positions, ceil_div(positions, team));
-  policy.teams = std::min<std::int64_t>(slabs, resident / policy.team_size);
-  policy.stashed_batches = 0;
-  const int room =
-      std::min(gpu.shared_bytes_per_block,
-               gpu.shared_bytes_per_multiprocessor / per_sm - gpu::kReservedSharedBytes) -
-      64 - geometry_of(problem, policy).shape.shared_bytes;
-  policy.stashed_batches = std::min<std::int64_t>(int_tunable(tunables, "STASH").value_or(2),
-                                                  room / batch_bytes(problem, policy));
-  policy.stashed_batches = geometry_of(problem, policy).params.stashed_batches;
-  return policy;
+  if (!search.best()) search.try_general();
+  return search.best().value();
 }
 
 }  // namespace opwright::group_norm_op

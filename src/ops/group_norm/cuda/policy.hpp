@@ -18,21 +18,15 @@ struct Policy {
   int stashed_batches;
 };
 
+/// How many blocks the GPU is sure to hold at once.
+inline int resident_blocks(int threads, const gpu::Properties& gpu) {
+  return kMaxThreads / threads * gpu.multiprocessors;
+}
+
 std::string to_string(const Policy& policy);
 
 /// `is_aligned` is whether every pointer is a multiple of 16 bytes.
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
                      const Tunables& tunables);
-
-/// What follows from a policy: all of the kernel's parameters but its pointers, and its grid.
-struct Geometry {
-  Params params;
-  gpu::LaunchShape shape;
-};
-
-/// The shared memory that stashing one batch takes.
-int batch_bytes(const Problem& problem, const Policy& policy);
-
-Geometry geometry_of(const Problem& problem, const Policy& policy);
 
 }  // namespace opwright::group_norm_op

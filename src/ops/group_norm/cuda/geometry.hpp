@@ -1,0 +1,34 @@
+#pragma once
+
+#include "ops/group_norm/cuda/policy.hpp"
+
+namespace opwright::group_norm_op {
+
+/// The sizes that follow from a policy.
+struct Geometry {
+  Geometry(const Problem& problem, const Policy& policy);
+
+  int lanes;
+  int columns;
+  int rows;
+  std::int64_t slabs_per_sample;
+  std::int64_t slabs;
+  std::int64_t positions;
+  std::int64_t share;
+  /// Of a thread that has the most.
+  std::int64_t vectors;
+  std::int64_t batches;
+
+  /// In shared memory.
+  std::int64_t statistics_offset;
+  std::int64_t affine_offset;
+  std::int64_t stash_offset;
+  int batch_bytes;
+};
+
+/// All but the pointers and the mailbox.
+Params params_of(const Problem& problem, const Policy& policy);
+
+gpu::LaunchShape shape_of(const Problem& problem, const Policy& policy);
+
+}  // namespace opwright::group_norm_op
