@@ -45,7 +45,7 @@ class AxisSampler {
     // Rounding must not push the edge of a box that lies within the image out of it.
     if (is_within_ != 0) position = fminf(fmaxf(position, 0.0F), last_);
     // A non-finite edge makes every position non-finite, so it lands here too.
-    if (!(position >= 0 && position <= last_)) return {-1, -1, 0};
+    if (!(position >= 0 && position <= last_)) position = -1;
     const int low = static_cast<int>(position);
     const float fraction = position - static_cast<float>(low);
     return {low, fraction > 0 ? low + 1 : low, fraction};

@@ -18,12 +18,6 @@ struct alignas(16) BoxSampler {
 /// The four pixels around one sample, N channels of each.
 template <typename T, int N>
 struct Corners {
-  /// Reads `pixel(row, column)` for taps that are inside.
-  template <typename Pixel>
-  __device__ static Corners at(const Tap& y, const Tap& x, Pixel pixel) {
-    return {pixel(y.low, x.low), pixel(y.low, x.high), pixel(y.high, x.low), pixel(y.high, x.high)};
-  }
-
   __device__ gpu::Vector<T, N> blend(const Tap& y, const Tap& x) const {
     const auto mix = [](float a, float b, float fraction) { return fmaf(b - a, fraction, a); };
     return gpu::Vector<T, N>::rounded([&](int lane) {

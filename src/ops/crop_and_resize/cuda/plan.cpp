@@ -18,77 +18,104 @@ struct Launcher {
   gpu::Launch<Params> launch;
 };
 
-Launcher<DirectParams> launcher_for(const Problem& problem, const DirectPolicy& policy,
-                                    const gpu::Properties& gpu) {
+using AnyLauncher = std::variant<Launcher<DirectParams>, Launcher<StagedParams>>;
+
+Strides strides_of(const Problem& problem, std::int64_t height, std::int64_t width,
+                   std::int64_t channel_step) {
+  const std::int64_t plane = height * width;
+  if (!problem.channels_last) {
+    return {problem.channels * plane, plane, width, 1, channel_step * plane};
+  }
+  return {plane * problem.pitch, 1, width * problem.pitch, problem.pitch, channel_step};
+}
+
+AnyLauncher launcher_for(const Problem& problem, const DirectPolicy& policy,
+                         const gpu::Properties& gpu) {
   const std::int64_t row_groups =
       ceil_div(std::int64_t{problem.crop_height}, policy.rows_per_thread);
-  const std::int64_t channel_groups = ceil_div(problem.channels, policy.channels_per_thread);
-  const std::int64_t threads =
-      problem.images * problem.boxes * channel_groups * row_groups * problem.crop_width;
   // Adjacent rows share their pixels, but a warp that spans several rows must write adjacent ones.
   const bool takes_adjacent_rows = problem.channels_last || problem.crop_width >= gpu::kWarpSize;
-  const auto function = problem.channels_last
-                            ? interleaved_kernel(problem.dtype, policy.channels_per_thread > 1)
-                            : planar_kernel(problem.dtype);
-  return {{.problem = problem,
-           .threads = threads,
-           .crop_width = gpu::Divisor64(problem.crop_width),
-           .row_groups = gpu::Divisor64(row_groups),
-           .channel_groups = gpu::Divisor64(channel_groups),
-           .boxes = gpu::Divisor64(problem.boxes),
-           .channels_per_thread = policy.channels_per_thread,
-           .rows_per_thread = policy.rows_per_thread,
-           .row_step = takes_adjacent_rows ? 1 : static_cast<int>(row_groups),
-           .row_group_step = takes_adjacent_rows ? policy.rows_per_thread : 1},
-          {function, {ceil_div(threads, DirectParams::kThreads), DirectParams::kThreads}, gpu}};
+
+  // Likewise, single channels that are last are dealt out to the threads in turn.
+  const bool deals = problem.channels_last && !policy.is_wide;
+  const int channels = policy.channels_per_thread;
+  const std::int64_t channel_step = deals ? problem.channels / channels : 1;
+  const std::int64_t last_channel = problem.channels - 1 - (channels - 1) * channel_step;
+  const int channel_group_step = deals ? 1 : channels;
+  const std::int64_t channel_groups = ceil_div(last_channel, channel_group_step) + 1;
+
+  const int vectors = policy.is_wide ? 1 : channels;
+  const std::int64_t threads =
+      problem.images * problem.boxes * channel_groups * row_groups * problem.crop_width;
+  return Launcher<DirectParams>{
+      {.problem = problem,
+       .maps = strides_of(problem, problem.height, problem.width, channel_step),
+       .crops = strides_of(problem, problem.crop_height, problem.crop_width, channel_step),
+       .threads = threads,
+       .inner_channel_groups = gpu::Divisor64(problem.channels_last ? channel_groups : 1),
+       .columns = gpu::Divisor64(problem.crop_width),
+       .row_groups = gpu::Divisor64(row_groups),
+       .boxes = gpu::Divisor64(problem.boxes),
+       .outer_channel_groups = gpu::Divisor64(problem.channels_last ? 1 : channel_groups),
+       .channel_group_step = channel_group_step,
+       .last_channel = last_channel,
+       .vectors_per_thread = vectors,
+       .row_group_step = takes_adjacent_rows ? policy.rows_per_thread : 1,
+       .row_step = takes_adjacent_rows ? 1 : static_cast<int>(row_groups),
+       .rows_per_thread = policy.rows_per_thread},
+      {direct_kernel(problem.dtype, policy.is_wide, vectors),
+       {ceil_div(threads, DirectParams::kThreads), DirectParams::kThreads},
+       gpu}};
 }
 
-Launcher<StagedParams> launcher_for(const Problem& problem, const StagedPolicy& policy,
-                                    const gpu::Properties& gpu) {
+AnyLauncher launcher_for(const Problem& problem, const StagedPolicy& policy,
+                         const gpu::Properties& gpu) {
   const int bands = ceil_div(problem.height, policy.band_rows);
   const std::int64_t box_ranges = ceil_div(problem.boxes, policy.boxes_per_range);
-  const int channels_per_range = policy.words_per_range * word_channels(problem);
-  const std::int64_t word_ranges = ceil_div(problem.channels, channels_per_range);
-  const gpu::LaunchShape shape{problem.images * box_ranges * word_ranges * bands, policy.threads,
-                               policy.shared_bytes(problem)};
-  return {{.problem = problem,
-           .bands = gpu::Divisor32(bands),
-           .box_ranges = gpu::Divisor32(box_ranges),
-           .word_ranges = gpu::Divisor32(word_ranges),
-           .crop_width = gpu::Divisor32(problem.crop_width),
-           .band_rows = policy.band_rows,
-           .boxes_per_range = policy.boxes_per_range,
-           .channels_per_range = channels_per_range,
-           .list_offset = policy.band_bytes(problem)},
-          {staged_kernel(problem.dtype), shape, gpu}};
+  const std::int64_t words = ceil_div(problem.channels, word_channels(problem));
+  const int band_bytes =
+      std::min(policy.band_rows + 1, problem.height) * problem.width * gpu::kVectorBytes;
+  const int list_bytes = policy.boxes_per_range * StagedParams::listed_bytes(problem);
+  // Blocks that share a multiprocessor drift apart, and then write to DRAM in short pieces. Asking
+  // for over half of its shared memory keeps a block alone.
+  const int least_bytes = policy.is_alone ? gpu.shared_bytes_per_multiprocessor / 2 : 0;
+  return Launcher<StagedParams>{{.problem = problem,
+                                 .bands = gpu::Divisor32(bands),
+                                 .box_ranges = gpu::Divisor32(box_ranges),
+                                 .words = gpu::Divisor32(words),
+                                 .crop_width = gpu::Divisor32(problem.crop_width),
+                                 .band_rows = policy.band_rows,
+                                 .boxes_per_range = policy.boxes_per_range,
+                                 .list_offset = band_bytes},
+                                {staged_kernel(problem.dtype),
+                                 {problem.images * box_ranges * words * bands, policy.threads,
+                                  std::max(band_bytes + list_bytes, least_bytes)},
+                                 gpu}};
 }
 
-// Only vectors of channels need aligned pointers.
-template <typename ChosenPolicy>
-ChosenPolicy for_unaligned(const Problem& problem, ChosenPolicy policy) {
-  if constexpr (std::is_same_v<ChosenPolicy, DirectPolicy>) {
-    if (problem.channels_last) policy.channels_per_thread = 1;
-  }
-  return policy;
-}
-
-template <typename ChosenPolicy, typename Params>
+// A plan sees no pointers, so it is ready both for aligned ones and for others.
 class CudaKernel final : public Kernel {
  public:
-  CudaKernel(const ChosenPolicy& policy, Launcher<Params> aligned, Launcher<Params> unaligned)
-      : policy_(policy), aligned_(aligned), unaligned_(unaligned) {}
+  CudaKernel(const Problem& problem, const Target& target) {
+    const gpu::Properties gpu = gpu::properties_for(target);
+    const auto launcher = [&](const auto& policy) { return launcher_for(problem, policy, gpu); };
+    policy_ = choose_policy(problem, true, gpu, target.tunables);
+    aligned_ = std::visit(launcher, policy_);
+    unaligned_ = std::visit(launcher, choose_policy(problem, false, gpu, target.tunables));
+  }
 
   std::string policy() const override { return to_string(policy_); }
 
   void run(Views inputs, Views outputs, const Context& context) const override {
     const Pointers at{inputs[0].data, inputs[1].as<float>(), outputs[0].data};
-    (are_aligned(gpu::kVectorBytes, at.maps, at.crops) ? aligned_ : unaligned_)(at, context.stream);
+    std::visit([&](const auto& launcher) { launcher(at, context.stream); },
+               are_aligned(gpu::kVectorBytes, at.maps, at.crops) ? aligned_ : unaligned_);
   }
 
  private:
-  ChosenPolicy policy_;
-  Launcher<Params> aligned_;
-  Launcher<Params> unaligned_;
+  Policy policy_;
+  AnyLauncher aligned_;
+  AnyLauncher unaligned_;
 };
 
 }  // namespace
@@ -96,20 +123,14 @@ class CudaKernel final : public Kernel {
 std::unique_ptr<Kernel> plan_cuda(const Call& call, const Target& target) {
   const Problem problem = problem_of(call);
   if (problem.output_count() == 0) return std::make_unique<IdleKernel>();
-  const gpu::Properties gpu = gpu::properties_for(target);
-  return std::visit(
-      [&](const auto& policy) {
-        return std::unique_ptr<Kernel>(
-            new CudaKernel(policy, launcher_for(problem, policy, gpu),
-                           launcher_for(problem, for_unaligned(problem, policy), gpu)));
-      },
-      choose_policy(problem, gpu, target.tunables));
+  return std::make_unique<CudaKernel>(problem, target);
 }
 
 std::vector<Tunables> cuda_policies() {
   return {
-      {{"STRATEGY", "direct"}, {"ROWS", 1}, {"CHANNELS", 7}},
-      {{"STRATEGY", "direct"}, {"ROWS", 3}, {"CHANNELS", 2}},
+      {{"STRATEGY", "direct"}, {"ROWS", 1}, {"CHANNELS", 8}, {"VECTOR_BYTES", 4}},
+      {{"STRATEGY", "direct"}, {"ROWS", 3}, {"CHANNELS", 3}, {"VECTOR_BYTES", 4}},
+      {{"STRATEGY", "direct"}, {"ROWS", 5}, {"CHANNELS", 2}},
       {{"STRATEGY", "staged"}},
       {{"STRATEGY", "staged"}, {"BAND_KB", 4}, {"BOX_RANGES", 2}, {"WORKGROUP_SIZE", 32}},
       {{"COMPUTE_CAPABILITY", 75}},

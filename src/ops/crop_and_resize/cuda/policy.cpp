@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "core/tunables.hpp"
@@ -11,72 +12,107 @@ namespace opwright::crop_and_resize_op {
 namespace {
 
 constexpr int kListBytes = 32 * 1024;
+// Keeps the staged kernel's offsets within a list's crops, and its counts, within 32 bits.
+constexpr std::int64_t kMostStagedBoxElements = 1 << 22;
+constexpr int kMostStagedCropSide = 1024;
+// For each multiprocessor.
+constexpr std::int64_t kLeastStagedResults = 16 * 1024;
+// Samples and pixels.
+constexpr std::int64_t kLongBlockWork = 32 * 1024;
 
-DirectPolicy direct_policy(const Problem& problem, const Tunables& tunables) {
-  const auto rows = static_cast<int>(tunable_within(tunables, "ROWS", 4, 1, problem.crop_height));
-  if (problem.channels_last) {
-    const int lanes = word_channels(problem);
-    return {rows, problem.channels % lanes == 0 && problem.pitch % lanes == 0 ? lanes : 1};
-  }
-  return {rows, static_cast<int>(tunable_within(tunables, "CHANNELS", 4, 1,
-                                                std::min<std::int64_t>(problem.channels, 64)))};
+// Even groups, since the last overlaps its neighbour; and channels go four or three at a time.
+std::int64_t channels_per_thread(std::int64_t channels, std::int64_t wanted) {
+  const std::int64_t even = ceil_div(channels, ceil_div(channels, wanted));
+  if (even <= 4 || even % 3 == 0) return even;
+  return round_up(even, 4) <= channels ? round_up(even, 4) : ceil_div(even, 8) * 4;
+}
+
+// A thread's set-up costs as much as about 16 results, so it gets up to 32 if the GPU stays full.
+DirectPolicy direct_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
+                           const Tunables& tunables) {
+  const std::int64_t results =
+      std::min<std::int64_t>(problem.output_count() / (gpu.multiprocessors * 768), 32);
+  const int lanes = word_channels(problem);
+  const bool is_wide =
+      problem.channels_last && is_aligned && problem.channels % lanes == 0 &&
+      problem.pitch % lanes == 0 &&
+      int_tunable(tunables, "VECTOR_BYTES").value_or(gpu::kVectorBytes) >= gpu::kVectorBytes;
+  const std::int64_t wanted = results < 32 || problem.channels_last ? 4 : 16;
+  const std::int64_t channels =
+      is_wide ? lanes
+              : channels_per_thread(problem.channels,
+                                    tunable_within(tunables, "CHANNELS", wanted, 1, 64));
+  // Kernels for fewer than four channels make two rows at a time.
+  const std::int64_t rows = channels >= 16 ? 1
+                            : channels < 4
+                                ? std::clamp<std::int64_t>(results / channels / 2 * 2, 2, 8)
+                                : std::min<std::int64_t>(results / channels, is_wide ? 4 : 8);
+  return {static_cast<int>(tunable_within(tunables, "ROWS", rows, 1, problem.crop_height)),
+          static_cast<int>(channels), is_wide};
 }
 
 std::optional<StagedPolicy> staged_policy(const Problem& problem, const gpu::Properties& gpu,
                                           const Tunables& tunables) {
-  if (problem.channels_last || problem.crop_height > 1024 || problem.crop_width > 1024) return {};
-  // The kernel's offsets within a word's planes and a list's crops are 32 bits.
-  if (std::max(problem.image_pixels(), problem.channels * problem.crop_pixels()) > (1 << 22))
-    return {};
-  StagedPolicy policy{.threads = gpu::block_threads(tunables, 512, StagedParams::kMaxThreads)};
+  if (problem.channels_last || problem.channels < word_channels(problem) ||
+      std::max(problem.crop_height, problem.crop_width) > kMostStagedCropSide ||
+      problem.channels * problem.crop_pixels() > kMostStagedBoxElements) {
+    return std::nullopt;
+  }
+  // Tall bands are faster than more blocks: they list the boxes fewer times.
+  const int most_kb = (gpu.shared_bytes_per_block - kListBytes) / 1024 - 1;
+  const std::int64_t room = tunable_within(tunables, "BAND_KB", 160, 1, most_kb) * 1024;
   const std::int64_t row_bytes = std::int64_t{problem.width} * gpu::kVectorBytes;
-  const std::int64_t room = tunable_within(tunables, "BAND_KB", 64, 1,
-                                           (gpu.shared_bytes_per_block - kListBytes) / 1024 - 1) *
-                            1024;
   const std::int64_t most_rows =
       problem.height * row_bytes <= room ? problem.height : room / row_bytes - 1;
-  if (most_rows < 1) return {};
+  if (most_rows < 1) return std::nullopt;
   const std::int64_t bands = ceil_div(problem.height, most_rows);
-  policy.band_rows = ceil_div(problem.height, bands);
-  const int most =
-      kListBytes / (StagedParams::kBoxBytes + StagedParams::kRowBytes * problem.crop_height);
-  const std::int64_t ranges =
-      tunable_within(tunables, "BOX_RANGES", 1, ceil_div(problem.boxes, most), problem.boxes);
-  policy.boxes_per_range = ceil_div(problem.boxes, ranges);
-  policy.words_per_range = tunable_within(tunables, "WORDS", 1, 1, 64);
-  return policy;
+
+  const std::int64_t blocks =
+      problem.images * bands * ceil_div(problem.channels, word_channels(problem));
+  const int most_boxes = kListBytes / StagedParams::listed_bytes(problem);
+  const std::int64_t box_ranges =
+      tunable_within(tunables, "BOX_RANGES", gpu.multiprocessors / blocks,
+                     ceil_div(problem.boxes, most_boxes), problem.boxes);
+  const std::int64_t boxes = ceil_div(problem.boxes, box_ranges);
+  const std::int64_t work = (boxes * problem.crop_pixels() + problem.image_pixels()) / bands;
+  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
+      std::bit_floor<std::uint64_t>(work / 6), 256, StagedParams::kMaxThreads));
+  return StagedPolicy{
+      .threads = gpu::block_threads(tunables, threads, StagedParams::kMaxThreads),
+      .band_rows = static_cast<int>(ceil_div(problem.height, bands)),
+      .boxes_per_range = static_cast<int>(boxes),
+      .is_alone = int_tunable(tunables, "ALONE").value_or(work >= kLongBlockWork) == 1};
+}
+
+// Staging reads every pixel, lists every box for each band, and takes longer to get going.
+bool staging_pays(const Problem& problem, const StagedPolicy& policy, const gpu::Properties& gpu) {
+  return problem.channels >= 2 * word_channels(problem) &&
+         policy.band_rows >= std::min(problem.height, 8) &&
+         problem.output_count() >= gpu.multiprocessors * kLeastStagedResults &&
+         3 * policy.boxes_per_range * problem.crop_pixels() >= problem.image_pixels();
 }
 
 }  // namespace
 
-int StagedPolicy::band_bytes(const Problem& problem) const {
-  return std::min(band_rows + 1, problem.height) * problem.width * gpu::kVectorBytes;
-}
-
-int StagedPolicy::shared_bytes(const Problem& problem) const {
-  return band_bytes(problem) + boxes_per_range * (StagedParams::kBoxBytes +
-                                                  problem.crop_height * StagedParams::kRowBytes);
-}
-
-std::string to_string(const DirectPolicy& policy) {
-  return fmt::format("STRATEGY=direct ROWS={} CHANNELS={}", policy.rows_per_thread,
-                     policy.channels_per_thread);
-}
-
-std::string to_string(const StagedPolicy& policy) {
-  return fmt::format("STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={} WORDS={}",
-                     policy.threads, policy.band_rows, policy.boxes_per_range,
-                     policy.words_per_range);
-}
-
-Policy choose_policy(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables) {
-  const std::string_view strategy = forced_strategy(tunables);
-  const bool staging_pays =
-      problem.channels >= 16 && 8 * problem.boxes * problem.crop_pixels() >= problem.image_pixels();
-  if (strategy == "staged" || (strategy != "direct" && staging_pays)) {
-    if (const auto staged = staged_policy(problem, gpu, tunables)) return *staged;
+std::string to_string(const Policy& policy) {
+  if (const auto* direct = std::get_if<DirectPolicy>(&policy)) {
+    return fmt::format("STRATEGY=direct ROWS={} CHANNELS={}{}", direct->rows_per_thread,
+                       direct->channels_per_thread, direct->is_wide ? " VECTOR_BYTES=16" : "");
   }
-  return direct_policy(problem, tunables);
+  const auto& staged = std::get<StagedPolicy>(policy);
+  return fmt::format("STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={} ALONE={:d}",
+                     staged.threads, staged.band_rows, staged.boxes_per_range, staged.is_alone);
+}
+
+Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
+                     const Tunables& tunables) {
+  const std::string_view strategy = forced_strategy(tunables);
+  const auto staged = staged_policy(problem, gpu, tunables);
+  if (staged && strategy != "direct" &&
+      (strategy == "staged" || staging_pays(problem, *staged, gpu))) {
+    return *staged;
+  }
+  return direct_policy(problem, is_aligned, gpu, tunables);
 }
 
 }  // namespace opwright::crop_and_resize_op

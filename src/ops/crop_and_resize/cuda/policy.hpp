@@ -14,25 +14,25 @@ inline int word_channels(const Problem& problem) {
 
 struct DirectPolicy {
   int rows_per_thread;
-  /// Where channels are last, that is the vector's length.
   int channels_per_thread;
+  /// Whether those channels are one vector of 16 bytes.
+  bool is_wide;
 };
 
 struct StagedPolicy {
-  int band_bytes(const Problem& problem) const;
-  int shared_bytes(const Problem& problem) const;
-
   int threads;
   int band_rows;
   int boxes_per_range;
-  int words_per_range;
+  /// Whether a block has its multiprocessor to itself.
+  bool is_alone;
 };
 
 using Policy = std::variant<DirectPolicy, StagedPolicy>;
 
-std::string to_string(const DirectPolicy& policy);
-std::string to_string(const StagedPolicy& policy);
+std::string to_string(const Policy& policy);
 
-Policy choose_policy(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables);
+/// `is_aligned` is whether the feature maps and the crops start on multiples of 16 bytes.
+Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
+                     const Tunables& tunables);
 
 }  // namespace opwright::crop_and_resize_op
