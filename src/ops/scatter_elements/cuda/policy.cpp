@@ -129,6 +129,8 @@ std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) 
       if (factor < 2) continue;
       consider(tile_with(job, columns, ranges * factor, 1, tunables));
       consider(tile_with(job, columns, ranges, factor, tunables));
+      consider(tile_with(job, columns, ranges, ceil_div(factor, 8), tunables));
+      consider(tile_with(job, columns, ranges * 8, ceil_div(factor, 8), tunables));
     }
   }
   return best;

@@ -162,4 +162,14 @@ struct Reducer<T, Reduction::mean> {
   }
 };
 
+template <typename R>
+__device__ bool is_identity(typename R::Cell cell) {
+  if constexpr (requires { cell.count; }) {
+    return cell.count == 0;
+  } else {
+    using Word = Bits<typename R::Cell>;
+    return gpu::bit_cast<Word>(cell) == gpu::bit_cast<Word>(R::identity());
+  }
+}
+
 }  // namespace opwright::scatter_elements_op

@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
     });
   } else if constexpr (kCanShare) {
     cells.for_each([&](Cell cell, std::int64_t at) {
-      R::apply(static_cast<Cell*>(pointers.cells) + at, cell);
+      if (!is_identity<R>(cell)) R::apply(static_cast<Cell*>(pointers.cells) + at, cell);
     });
   }
 }
