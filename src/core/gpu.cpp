@@ -1,5 +1,6 @@
 #include "core/gpu.hpp"
 
+#include <mutex>
 #include <vector>
 
 #include "core/cuda_check.hpp"
@@ -34,6 +35,26 @@ struct Inventory {
 const Inventory& inventory() {
   static const Inventory instance;
   return instance;
+}
+
+// A GPU's default pool gives its memory back at every wait, and is the host's to configure.
+cudaMemPool_t make_pool(int device) {
+  const gpu::RelaxedCapture relaxed;
+  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                    .location = {cudaMemLocationTypeDevice, device}};
+  cudaMemPool_t pool = nullptr;
+  gpu::check(cudaMemPoolCreate(&pool, &properties), "make a memory pool");
+  std::uint64_t kept_bytes = UINT64_MAX;
+  gpu::check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+             "make a memory pool");
+  return pool;
+}
+
+cudaMemPool_t own_pool(int device) {
+  static std::vector<std::pair<std::once_flag, cudaMemPool_t>> pools(inventory().devices.size());
+  auto& slot = pools[device];
+  std::call_once(slot.first, [&] { slot.second = make_pool(device); });
+  return slot.second;
 }
 
 }  // namespace
@@ -82,8 +103,10 @@ void* allocate(int device, std::size_t size) {
 void release(void* memory) noexcept { cudaFree(memory); }
 
 void* allocate_on(Stream stream, std::size_t size) {
+  int device = 0;
+  check(cudaGetDevice(&device), "find the current GPU");
   void* memory = nullptr;
-  check(cudaMallocAsync(&memory, size, stream), "allocate memory");
+  check(cudaMallocFromPoolAsync(&memory, size, own_pool(device), stream), "allocate memory");
   return memory;
 }
 
