@@ -51,15 +51,6 @@ std::vector<Variant> variants_of(const OpSpec& spec, const Config& config) {
   return variants;
 }
 
-bool accepts(const OpSpec& spec, const InputTypes& types) {
-  try {
-    infer_types(spec, types);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 // The config's types. A required input that it leaves out takes the first that both specs allow.
 InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& other) {
   InputTypes types(spec.inputs.size());
@@ -71,7 +62,7 @@ InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& o
     if (types[i] || spec.inputs[i].optional) continue;
     for (const std::string& name : dtype_names()) {
       types[i] = parse_dtype(name);
-      if (accepts(spec, types) && accepts(other, types)) break;
+      if (accepts_types(spec, types) && accepts_types(other, types)) break;
     }
   }
   return types;

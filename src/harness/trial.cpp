@@ -10,13 +10,6 @@
 namespace opwright {
 namespace {
 
-Call bind_case(const Operator& op, const Case& test) {
-  std::vector<std::optional<TensorDesc>> inputs(op.spec().inputs.size());
-  for (const CaseInput& input : test.inputs)
-    inputs[input_position(op.spec(), input.name)] = input.desc;
-  return op.bind(std::move(inputs), test.attributes, names_of(test.outputs));
-}
-
 Tensor make_input(const Operator& op, const Call& call, const CaseInput& input, Random random) {
   if (!input.data) {
     const std::size_t index = input_position(op.spec(), input.name);
@@ -56,6 +49,13 @@ std::string check_desc(const TensorDesc& got, const CaseOutput& declared) {
 }
 
 }  // namespace
+
+Call bind_case(const Operator& op, const Case& test) {
+  std::vector<std::optional<TensorDesc>> inputs(op.spec().inputs.size());
+  for (const CaseInput& input : test.inputs)
+    inputs[input_position(op.spec(), input.name)] = input.desc;
+  return op.bind(std::move(inputs), test.attributes, names_of(test.outputs));
+}
 
 Trial::Trial(Operator op, Case test)
     : op_(std::move(op)),

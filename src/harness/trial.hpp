@@ -9,11 +9,14 @@
 
 namespace opwright {
 
+/// Throws `refused` if the operator does not accept the call.
+Call bind_case(const Operator& op, const Case& test);
+
 /// A case that is bound to an operator and has its inputs made. It judges any number of results,
 /// and computes what it expects only once.
 class Trial {
  public:
-  /// Throws `refused` if the operator does not accept the call.
+  /// Throws as `bind_case` does.
   Trial(Operator op, Case test);
 
   const Operator& op() const { return op_; }

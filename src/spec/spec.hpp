@@ -176,6 +176,8 @@ struct SpecTests {
 /// TensorRT's plugin interfaces.
 const std::vector<std::string>& interface_names();
 
+struct ShapeCall;
+
 struct OpSpec {
   std::string name;
   std::string doc;
@@ -189,6 +191,8 @@ struct OpSpec {
   std::vector<Combination> combinations;
   std::vector<AttributeSpec> attributes;
   std::vector<Rule> rules;
+  /// The author's code for the extents that the file has no rule for, or null.
+  void (*shape_function)(ShapeCall& call) = nullptr;
   SpecTests tests;
   Location location;
   bool operator==(const OpSpec&) const = default;

@@ -101,4 +101,13 @@ std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs
   return outputs;
 }
 
+bool accepts_types(const OpSpec& spec, const InputTypes& inputs) {
+  try {
+    infer_types(spec, inputs);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace opwright

@@ -19,4 +19,7 @@ struct OutputType {
 /// Checks the types of the inputs and gives those of the outputs, or refuses.
 std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs);
 
+/// Whether `infer_types` would take these.
+bool accepts_types(const OpSpec& spec, const InputTypes& inputs);
+
 }  // namespace opwright
