@@ -22,6 +22,7 @@ include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
 
 opwright_add_subdirectories(src)
+include(cmake/package.cmake)
 
 if(OPWRIGHT_TESTS)
   enable_testing()

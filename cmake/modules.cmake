@@ -56,3 +56,11 @@ function(opwright_shared_library target)
   opwright_export_only(${target} ${arg_EXPORTS})
   install(TARGETS ${target} DESTINATION lib COMPONENT runtime)
 endfunction()
+
+# opwright_install_adapter(<host> <target>)
+# Ships a host's static library, with the modules that it links, for generated projects. They find
+# it as opwright::<host>_adapter.
+function(opwright_install_adapter host target)
+  set_property(GLOBAL APPEND PROPERTY OPWRIGHT_ADAPTERS ${host})
+  set_property(GLOBAL PROPERTY OPWRIGHT_ADAPTER_${host} ${target})
+endfunction()
