@@ -39,6 +39,15 @@ struct TensorDesc {
   DType dtype = DType::float32;
   Dims shape;
   Dims strides;
+
+  // Only TensorRT sets the rest.
+
+  /// In a format such as CHW4, this many neighbours along `vector_axis` are stored together, and
+  /// that axis's stride leads from one such vector to the next.
+  std::int16_t lanes = 1;
+  std::int16_t vector_axis = 0;
+  /// An int8 element stands for this multiple of itself.
+  float scale = 1;
 };
 
 /// As "2x64x320:float16".

@@ -12,7 +12,7 @@ constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFlo
 // Splits a range of elements into runs that are evenly spaced in memory.
 class Runs {
  public:
-  Runs(const TensorDesc& desc, std::int64_t first) {
+  Runs(const TensorDesc& desc, std::int64_t first) : desc_(desc), first_(first) {
     const bool is_linear = desc.is_linear();
     shape_ = is_linear ? Dims{desc.element_count()} : desc.shape;
     strides_ = is_linear ? Dims{1} : desc.strides;
@@ -24,9 +24,13 @@ class Runs {
     }
   }
 
-  /// Calls `body(offset, i)` for the next `count` elements.
+  /// Calls `body(offset, i)` for `count` elements.
   template <typename Body>
-  void visit(std::int64_t count, Body body) {
+  void visit(std::int64_t count, Body body) && {
+    if (desc_.lanes > 1) {
+      for (std::int64_t i = 0; i < count; ++i) body(desc_.offset_of(first_ + i), i);
+      return;
+    }
     const std::size_t last = shape_.size() - 1;
     const std::int64_t stride = strides_[last];
     for (std::int64_t done = 0; done < count;) {
@@ -46,6 +50,8 @@ class Runs {
     }
   }
 
+  const TensorDesc& desc_;
+  std::int64_t first_;
   Dims shape_;
   Dims strides_;
   Dims position_;
@@ -68,15 +74,15 @@ const float* every_value() {
 template <typename Value>
 void read(const TensorView& tensor, std::int64_t first, std::span<Value> values) {
   if (values.empty()) return;
-  Runs runs(tensor, first);
   dispatch_any(tensor.dtype, [&]<typename T>(std::type_identity<T>) {
     const T* data = tensor.as<T>();
     if constexpr (kIs16BitFloat<T>) {
-      runs.visit(values.size(), [=, table = every_value<T>()](std::int64_t at, std::int64_t i) {
-        values[i] = static_cast<Value>(table[data[at].bits]);
-      });
+      Runs(tensor, first)
+          .visit(values.size(), [=, table = every_value<T>()](std::int64_t at, std::int64_t i) {
+            values[i] = static_cast<Value>(table[data[at].bits]);
+          });
     } else {
-      runs.visit(values.size(), [=](std::int64_t at, std::int64_t i) {
+      Runs(tensor, first).visit(values.size(), [=](std::int64_t at, std::int64_t i) {
         values[i] = static_cast<Value>(+data[at]);
       });
     }
@@ -86,12 +92,12 @@ void read(const TensorView& tensor, std::int64_t first, std::span<Value> values)
 template <typename Value>
 void write(const TensorView& tensor, std::int64_t first, std::span<const Value> values) {
   if (values.empty()) return;
-  Runs runs(tensor, first);
   dispatch_any(tensor.dtype, [&]<typename T>(std::type_identity<T>) {
     using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
-    runs.visit(values.size(), [=, data = tensor.as<T>()](std::int64_t at, std::int64_t i) {
-      data[at] = static_cast<T>(static_cast<Wide>(values[i]));
-    });
+    Runs(tensor, first)
+        .visit(values.size(), [=, data = tensor.as<T>()](std::int64_t at, std::int64_t i) {
+          data[at] = static_cast<T>(static_cast<Wide>(values[i]));
+        });
   });
 }
 

@@ -3,6 +3,13 @@
 #include "core/fail.hpp"
 
 namespace opwright {
+namespace {
+
+std::int64_t lanes_along(const TensorDesc& desc, std::size_t axis) {
+  return std::cmp_equal(axis, desc.vector_axis) ? desc.lanes : 1;
+}
+
+}  // namespace
 
 Dims linear_strides(const Dims& shape) {
   return shape.empty() ? shape : channels_last_strides(shape, shape.size() - 1);
@@ -27,7 +34,9 @@ std::size_t TensorDesc::storage_bytes() const {
   if (element_count() == 0) return 0;
   std::int64_t elements = 1;
   for (std::size_t axis = 0; axis < rank(); ++axis) {
-    const std::int64_t reach = product(Dims{shape[axis] - 1, strides[axis]});
+    const std::int64_t last = shape[axis] - 1;
+    const std::int64_t width = lanes_along(*this, axis);
+    const std::int64_t reach = product(Dims{last / width, strides[axis]}) + last % width;
     if (__builtin_add_overflow(elements, reach, &elements)) {
       refuse("the tensor {} is too large", to_string(*this));
     }
@@ -46,7 +55,10 @@ bool TensorDesc::has_strides(const Dims& other) const {
 std::int64_t TensorDesc::offset_of(std::int64_t index) const {
   std::int64_t offset = 0;
   for (std::size_t axis = rank(); axis-- > 0;) {
-    offset += index % shape[axis] * strides[axis];
+    const std::int64_t position = index % shape[axis];
+    const std::int64_t width = lanes_along(*this, axis);
+    offset +=
+        width == 1 ? position * strides[axis] : position / width * strides[axis] + position % width;
     index /= shape[axis];
   }
   return offset;
