@@ -190,6 +190,7 @@ Node node_of(const OpSpec& spec) {
   map.set_if_any("doc", text(spec.doc));
   map.set("version", text(spec.version));
   map.set_if_any("namespace", text(spec.name_space));
+  map.set_if_any("domain", text(spec.domain));
   map.set_if_any("interface", text(spec.interface));
   map.set_if_any("types", map_of(spec.types));
   map.set_if_any("inputs", map_of(spec.inputs));

@@ -34,15 +34,16 @@ class NativeReader : YamlReader {
 
  private:
   OpSpec read_operator(const Node& node) const {
-    const Fields field =
-        fields(&node, {"opwright", "name", "doc", "version", "namespace", "interface", "types",
-                       "inputs", "outputs", "combinations", "attributes", "require", "tests"});
+    const Fields field = fields(
+        &node, {"opwright", "name", "doc", "version", "namespace", "domain", "interface", "types",
+                "inputs", "outputs", "combinations", "attributes", "require", "tests"});
     require(field, {"name"}, "an operator", node.location);
     OpSpec spec{
         .name = text(field["name"]).value_or("?"),
         .doc = text(field["doc"]).value_or(""),
         .version = text(field["version"]).value_or("1"),
         .name_space = text(field["namespace"]).value_or(""),
+        .domain = text(field["domain"]).value_or(""),
         .interface = interface(field["interface"]),
         .location = (field["name"] != nullptr ? field["name"] : &node)->location,
     };

@@ -182,7 +182,10 @@ struct OpSpec {
   std::string name;
   std::string doc;
   std::string version = "1";
+  /// TensorRT's, which has nothing to do with the domain.
   std::string name_space;
+  /// That of its ONNX nodes, where "ai.onnx" is ONNX's own. Empty leaves it to the library.
+  std::string domain;
   /// One of `interface_names`, or empty.
   std::string interface;
   std::vector<TypeVariable> types;

@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+opwright_module(model SOURCES ${sources} LINK opwright_spec)
+# Graphs are small and weights are only copied, so build time counts for more here than speed.
+target_compile_options(opwright_model PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,0 +1,84 @@
+#include "model/extract.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "model/extract_parts.hpp"
+#include "model/standard.hpp"
+
+namespace opwright::onnx {
+namespace {
+
+OpSpec identity_of(const Node& node) {
+  const Attribute* version = node.find(kPluginVersion);
+  return {
+      .name = node.op_type,
+      .version = version != nullptr && version->kind == Attribute::Kind::integer
+                     ? std::to_string(node.integer(kPluginVersion, 1))
+                     : node.string(kPluginVersion, "1"),
+      .name_space = node.string(kPluginNamespace, ""),
+      .domain = node.domain.empty() ? "ai.onnx" : node.domain,
+  };
+}
+
+std::vector<Use> find_named_uses(const ModelFile& file, const Names& names) {
+  std::set<std::string> operators;
+  std::set<std::string> met;
+  std::vector<Use> uses = find_uses(file, [&](const Node& node) {
+    operators.insert(node.op_type);
+    const Names spellings = {node.op_type, node.domain + "::" + node.op_type, node.name};
+    const bool is_named = std::ranges::find_first_of(names, spellings) != names.end();
+    if (is_named) met.insert(spellings.begin(), spellings.end());
+    return is_named;
+  });
+  for (const std::string& name : names) {
+    if (met.contains(name)) continue;
+    refuse("{} has no operator or node '{}'{}", file.path.string(), name,
+           suggestion(name, {operators.begin(), operators.end()}));
+  }
+  return uses;
+}
+
+}  // namespace
+
+Extraction extract_specs(const std::filesystem::path& model, const Names& names) {
+  const ModelFile file = ModelFile::read(model);
+  const auto is_custom = [&](const Node& node) { return needs_plugin(file.model, node); };
+  std::vector<Use> uses = names.empty() ? find_uses(file, is_custom) : find_named_uses(file, names);
+  if (uses.empty()) {
+    refuse("{} has only standard operators; name those that you want with --op", model.string());
+  }
+
+  Extraction result;
+  std::vector<std::vector<Use>> groups;
+  for (Use& use : uses) {
+    const OpSpec identity = identity_of(use.node);
+    const std::size_t position = std::ranges::find(result.specs, identity) - result.specs.begin();
+    if (position == groups.size()) {
+      result.specs.push_back(identity);
+      groups.emplace_back();
+    }
+    groups[position].push_back(std::move(use));
+  }
+
+  std::set<Names> plugins;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    OpSpec& spec = result.specs[i];
+    Names notes;
+    // TensorRT ignores domains, so it could not tell two such operators apart.
+    if (!plugins.insert({spec.name, spec.version, spec.name_space}).second) {
+      spec.name_space = spec.domain;
+      notes.push_back(fmt::format(
+          "another domain has this name too, so for TensorRT give its nodes the {} '{}'",
+          kPluginNamespace, spec.domain));
+    }
+    extract_attributes(groups[i], spec, notes);
+    extract_tensors(groups[i], spec, notes);
+    for (const std::string& note : notes) result.notes.push_back(spec.name + ": " + note);
+  }
+  return result;
+}
+
+}  // namespace opwright::onnx

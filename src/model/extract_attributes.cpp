@@ -1,0 +1,113 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "model/extract_parts.hpp"
+#include "model/standard.hpp"
+
+namespace opwright::onnx {
+namespace {
+
+using Kind = Attribute::Kind;
+using Examples = std::vector<const Attribute*>;
+
+// As 0.1 rather than 0.10000000149, which is the same float32.
+double shortest(float value) { return parse_float(fmt::format("{}", value)).value_or(value); }
+
+// Nothing for a tensor, which is weights more often than a setting.
+std::optional<opwright::Attribute> setting_of(const Attribute& attribute) {
+  switch (attribute.kind) {
+    case Kind::integer:
+      return attribute.integer.value_or(0);
+    case Kind::real:
+      return shortest(attribute.real.value_or(0));
+    case Kind::integers:
+      return attribute.integers;
+    case Kind::reals: {
+      std::vector<double> values(attribute.reals.size());
+      std::ranges::transform(attribute.reals, values.begin(), shortest);
+      return values;
+    }
+    case Kind::string: {
+      std::string text = attribute.string.value_or("");
+      const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
+      if (std::ranges::all_of(text, is_printable)) return text;
+      return std::nullopt;
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+// The type and shape of one example. Nothing if a spec has no such attribute.
+std::optional<AttributeSpec> declaration_of(const Attribute& attribute) {
+  AttributeSpec spec{.name = attribute.name};
+  const Kind kind = attribute.kind;
+  if (kind == Kind::integer || kind == Kind::integers) spec.dtype = DType::int64;
+  if (kind == Kind::real || kind == Kind::reals) spec.dtype = DType::float32;
+  if (kind == Kind::integers || kind == Kind::reals) spec.shape = Shape(1);
+  if (kind == Kind::tensor && attribute.tensor) {
+    spec.dtype = dtype_of(attribute.tensor->type);
+    if (!attribute.tensor->dims.empty()) spec.shape = Shape(attribute.tensor->dims.size());
+  }
+  if (!spec.dtype && kind != Kind::string) return std::nullopt;
+  return spec;
+}
+
+void add_values(AttributeSpec& spec, const Examples& examples) {
+  constexpr std::size_t kMostShown = 8;
+  constexpr std::size_t kLongest = 200;
+  Names shown;
+  for (const Attribute* example : examples) {
+    const std::optional<opwright::Attribute> setting = setting_of(*example);
+    if (!setting || to_string(*setting).size() > kLongest) return;
+    if (std::ranges::count(shown, to_string(*setting)) == 0) shown.push_back(to_string(*setting));
+  }
+  // Nodes that leave it out mean some other value, which the model does not show.
+  if (shown.size() == 1 && !spec.optional) {
+    spec.default_value = setting_of(*examples.front());
+  } else if (shown.size() <= kMostShown) {
+    spec.doc = fmt::format("The model gives {}.", fmt::join(shown, "; "));
+  }
+}
+
+}  // namespace
+
+void extract_attributes(const std::vector<Use>& uses, OpSpec& spec, Names& notes) {
+  Names names;
+  for (const Use& use : uses) {
+    for (const Attribute& attribute : use.node.attributes) {
+      if (std::ranges::count(names, attribute.name) == 0 &&
+          std::ranges::count(kParserAttributes, attribute.name) == 0) {
+        names.push_back(attribute.name);
+      }
+    }
+  }
+  for (const std::string& name : names) {
+    Examples examples;
+    for (const Use& use : uses) {
+      if (const Attribute* found = use.node.find(name)) examples.push_back(found);
+    }
+    std::optional<AttributeSpec> attribute = declaration_of(*examples.front());
+    if (!attribute) {
+      notes.push_back(fmt::format("attribute '{}' is left out: a spec cannot hold this one ({})",
+                                  name, to_string(examples.front()->kind)));
+      continue;
+    }
+    const auto is_alike = [&](const Attribute* other) {
+      return declaration_of(*other) == attribute;
+    };
+    const bool is_uniform = std::ranges::all_of(examples, is_alike);
+    attribute->optional = examples.size() < uses.size();
+    if (is_uniform) {
+      add_values(*attribute, examples);
+    } else {
+      notes.push_back(fmt::format(
+          "the nodes disagree on the type of attribute '{}'; the spec has the first one's", name));
+    }
+    spec.attributes.push_back(std::move(*attribute));
+  }
+}
+
+}  // namespace opwright::onnx
