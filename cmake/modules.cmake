@@ -46,15 +46,17 @@ function(opwright_export_only target)
   set_property(GLOBAL APPEND PROPERTY OPWRIGHT_SHIPPED_LIBRARIES ${target})
 endfunction()
 
-# opwright_shared_library(<target> EXPORTS ... SOURCES ... LINK ...)
-# Defines a library that needs only the C and C++ runtimes, and installs it in lib/.
+# opwright_shared_library(<target> [FOLDER <name>] EXPORTS ... SOURCES ... LINK ...)
+# Defines a library that needs only the C and C++ runtimes, in lib/ or in that folder of it.
 function(opwright_shared_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXPORTS;SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "EXPORTS;SOURCES;LINK")
   add_library(${target} SHARED ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE ${arg_LINK})
   target_link_options(${target} PRIVATE LINKER:--no-undefined)
   opwright_export_only(${target} ${arg_EXPORTS})
-  install(TARGETS ${target} DESTINATION lib COMPONENT runtime)
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${arg_FOLDER})
+  install(TARGETS ${target} DESTINATION lib/${arg_FOLDER} COMPONENT runtime)
 endfunction()
 
 # opwright_install_adapter(<host> <target>)

@@ -30,8 +30,36 @@ Attribute random_attribute(const AttributeSpec& attribute, const Dims& shape, Ra
   return {std::move(values), shape};
 }
 
+bool sizes_an_output(const OpSpec& spec, const std::string& name) {
+  for (const TensorSpec& output : spec.outputs) {
+    for (const Form& form : output.forms) {
+      for (const Extent& extent : form.shape.value_or(Shape())) {
+        if (std::ranges::count(names_in(extent.expr), name, &NameUse::name) > 0) return true;
+      }
+    }
+  }
+  return false;
+}
+
+// A config may leave to its golden file the attributes without which an output has no shape.
+Attributes made_up_extents(const OpSpec& spec, const Config& config) {
+  Attributes extents;
+  for (const AttributeSpec& attribute : spec.attributes) {
+    if (!attribute.optional || !attribute.is_integer() || attribute.shape || attribute.from_shape ||
+        find_named(config.attributes, attribute.name) || !sizes_an_output(spec, attribute.name))
+      continue;
+    // They differ, so that a swap shows.
+    double value = std::max(attribute.min ? attribute.min->value.as_float() : 0, 0.0) + 2 +
+                   static_cast<double>(extents.size());
+    if (attribute.max)
+      value = std::min(value, attribute.max->value.as_float() - (attribute.max->exclusive ? 1 : 0));
+    extents[attribute.name] = attribute.values.empty() ? std::floor(value) : attribute.values[0];
+  }
+  return extents;
+}
+
 std::vector<Variant> variants_of(const OpSpec& spec, const Config& config) {
-  std::vector<Variant> variants = {{config.name}};
+  std::vector<Variant> variants = {{config.name, made_up_extents(spec, config)}};
   for (const ConfigAttribute& setting : config.attributes) {
     std::vector<Attribute> choices = setting.choices;
     if (choices.empty())

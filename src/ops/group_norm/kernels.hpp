@@ -14,6 +14,7 @@ std::vector<Tunables> cpu_policies();
 
 /// Only in a build with CUDA.
 std::unique_ptr<Kernel> plan_cuda(const Call& call, const Target& target);
+std::size_t cuda_workspace_bound(const Call& largest, const Target& target);
 std::vector<Tunables> cuda_policies();
 
 }  // namespace opwright::group_norm_op

@@ -11,6 +11,7 @@ Implementation implementation() {
 
   if constexpr (OPWRIGHT_HAS_CUDA) {
     code.plan_cuda = plan_cuda;
+    code.cuda_workspace_bound = cuda_workspace_bound;
     code.cuda_policies = cuda_policies();
   }
   return code;

@@ -1,0 +1,129 @@
+#include "hosts/tensorrt/layer/layer.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "hosts/tensorrt/layer/log.hpp"
+#include "spec/shapes.hpp"
+#include "spec/types.hpp"
+
+namespace opwright::tensorrt {
+namespace {
+
+// Extends `chosen` to all the inputs, with types that a weakly typed builder could put for theirs.
+bool find_precisions(const OpSpec& spec, const std::vector<DType>& given, InputTypes& chosen) {
+  if (!accepts_types(spec, chosen)) return false;
+  if (chosen.size() == given.size()) return true;
+  const DType next = given[chosen.size()];
+  for (const DType dtype : {next, DType::float32, DType::float16, DType::bfloat16, DType::int8}) {
+    chosen.emplace_back(dtype);
+    if (find_precisions(spec, given, chosen)) return true;
+    chosen.pop_back();
+    if (!is_floating(next)) break;
+  }
+  return false;
+}
+
+std::vector<OutputType> infer_weak_types(const OpSpec& spec, const std::vector<DType>& inputs) {
+  try {
+    return infer_types(spec, {inputs.begin(), inputs.end()});
+  } catch (const Error& error) {
+    InputTypes converted;
+    if (!find_precisions(spec, inputs, converted)) throw;
+    log(LogLevel::warning, spec.name,
+        fmt::format("{}; only a weakly typed network converts it", error.what()));
+    return infer_types(spec, converted);
+  }
+}
+
+}  // namespace
+
+Layer::Layer(Operator op, Settings settings) : op_(std::move(op)), settings_(std::move(settings)) {}
+
+void Layer::check_input_count(std::size_t count) const {
+  const std::vector<TensorSpec>& inputs = op_.spec().inputs;
+  if (count > inputs.size()) {
+    refuse("it takes {} ({}), but was given {}", counted(inputs.size(), "input"),
+           fmt::join(names_of(inputs), ", "), count);
+  }
+  for (const TensorSpec& input : std::span(inputs).subspan(count)) {
+    if (!input.optional) refuse("input '{}' is required", input.name);
+  }
+}
+
+void Layer::connect(std::size_t inputs, std::size_t outputs) {
+  check_input_count(inputs);
+  if (outputs != output_count())
+    refuse("it has {}, but was given {}", counted(output_count(), "output"), outputs);
+  if (std::exchange(settings_.input_count, inputs) != inputs) known_choices_.clear();
+}
+
+std::vector<DType> Layer::output_types(const std::vector<DType>& inputs, Typing typing) const {
+  check_input_count(inputs.size());
+  const std::vector<OutputType> inferred =
+      typing == Typing::strong ? infer_types(op_.spec(), {inputs.begin(), inputs.end()})
+                               : infer_weak_types(op_.spec(), inputs);
+  std::vector<DType> types;
+  types.reserve(output_count());
+  for (const std::size_t output : settings_.outputs) types.push_back(inferred[output].dtype);
+  return types;
+}
+
+std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs,
+                                          Algebra& algebra) const {
+  check_input_count(inputs.size());
+  const OpSpec& spec = op_.spec();
+  InputShapes given(inputs.begin(), inputs.end());
+  given.resize(spec.inputs.size());
+  const InferredShapes inferred =
+      infer_shapes(spec, given, scope_of(settings_.attributes, &algebra));
+  std::vector<DimList> shapes;
+  for (const std::size_t output : settings_.outputs) {
+    const auto refuse_open = [&](std::string_view what) {
+      refuse("the spec has no rule for {} of output '{}'; give it one, or a shape function", what,
+             spec.outputs[output].name);
+    };
+    const std::optional<OutputExtents>& extents = inferred.outputs[output].extents;
+    if (!extents) refuse_open("the shape");
+    DimList& shape = shapes.emplace_back();
+    for (const std::optional<Dim>& extent : extents.value_or(OutputExtents())) {
+      if (!extent) refuse_open(fmt::format("extent {}", shape.size()));
+      shape.push_back(extent.value_or(0));
+    }
+  }
+  return shapes;
+}
+
+bool Layer::supports(Ports ports) {
+  const Port& offered = ports.back();
+  const Ports earlier = ports.first(ports.size() - 1);
+  if (known_choices_.size() < ports.size()) known_choices_.resize(ports.size());
+  std::optional<KnownChoices>& known = known_choices_[earlier.size()];
+  if (!known || known->shape != offered.shape || !std::ranges::equal(known->earlier, earlier)) {
+    known = {{earlier.begin(), earlier.end()},
+             offered.shape,
+             choices_after(op_.spec(), settings_, earlier, offered.shape)};
+  }
+  if (std::ranges::count(known->choices, Choice{offered.dtype, offered.format}) > 0) return true;
+
+  std::vector<std::string> accepted;
+  for (const Choice& choice : known->choices)
+    accepted.push_back(to_string(choice.dtype, choice.format));
+  if (accepted.empty()) accepted.emplace_back("nothing");
+  log(LogLevel::verbose, op_.name(),
+      fmt::format("'{}' is offered as {}, but{} accepts {}",
+                  tensor_at(op_.spec(), settings_, earlier.size()).name,
+                  to_string(offered.dtype, offered.format),
+                  earlier.empty() ? "" : " after the tensors before it",
+                  fmt::join(accepted, " or ")));
+  return false;
+}
+
+std::optional<std::size_t> Layer::aliased_input(std::size_t output) const {
+  const std::string& input = op_.spec().outputs[settings_.outputs.at(output)].in_place;
+  if (!settings_.in_place || input.empty()) return std::nullopt;
+  return position_of(op_.spec().inputs, input);
+}
+
+}  // namespace opwright::tensorrt

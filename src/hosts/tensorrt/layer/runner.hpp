@@ -1,0 +1,54 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "hosts/tensorrt/layer/layer.hpp"
+
+namespace opwright::tensorrt {
+
+/// From now on layers take the CPU's memory and run its kernels, so that a machine with no GPU can
+/// test them. TensorRT itself never runs a layer that way.
+void use_cpu(bool is_used);
+
+/// A workspace that suffices for these ports and for all smaller ones.
+std::size_t workspace_bound(const Layer& layer, Ports largest);
+
+/// Runs one layer for one execution context, so from one thread at a time.
+class Runner {
+ public:
+  Runner() = default;
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  /// Binds and plans, unless it has seen these ports lately.
+  void prepare(const Layer& layer, Ports ports);
+
+  /// With the ports that were prepared last. What a kernel has reported of an earlier run, such as
+  /// a bad index, is logged, and this run goes on.
+  void run(const void* const* inputs, void* const* outputs, void* workspace, Stream stream);
+
+ private:
+  struct Prepared {
+    std::vector<Port> ports;
+    Plan plan;
+    bool fits_workspace;
+    /// In the spec's order.
+    std::vector<TensorView> inputs;
+    std::vector<TensorView> outputs;
+    /// For each of the layer's outputs: its place in the spec, and its size if it has padding.
+    std::vector<std::pair<std::size_t, std::size_t>> output_slots;
+  };
+
+  static constexpr std::size_t kRememberedShapes = 32;
+
+  void log_reported_fault() noexcept;
+
+  /// The most recently used first.
+  std::list<Prepared> prepared_;
+  std::optional<Stream> last_stream_;
+};
+
+}  // namespace opwright::tensorrt

@@ -1,0 +1,140 @@
+#include <dlfcn.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "hosts/tensorrt/layer/loaded_runtimes.hpp"
+#include "hosts/tensorrt/layer/log.hpp"
+#include "hosts/tensorrt/sdk/node.hpp"
+
+namespace opwright::tensorrt {
+namespace {
+
+constexpr std::string_view kSubject = "opwright";
+
+PluginList exported_plugins = nullptr;
+std::atomic<nv::ILoggerFinder*> logger_finder = nullptr;
+
+bool log_to_tensorrt(LogLevel level, const char* message) {
+  using Severity = nv::ILogger::Severity;
+  nv::ILoggerFinder* finder = logger_finder;
+  nv::ILogger* logger = finder != nullptr ? finder->findLogger() : nullptr;
+  if (logger == nullptr) return false;
+  logger->log(level == LogLevel::error     ? Severity::kERROR
+              : level == LogLevel::warning ? Severity::kWARNING
+                                           : Severity::kVERBOSE,
+              message);
+  return true;
+}
+
+// Another major version lays its classes out differently, so any call into it could crash.
+std::optional<LoadedRuntime> matching_runtime() {
+  const std::vector<LoadedRuntime> runtimes = loaded_runtimes();
+  if (runtimes.empty()) return std::nullopt;
+  const auto found = std::ranges::find(runtimes, NV_TENSORRT_MAJOR, &LoadedRuntime::major);
+  if (found != runtimes.end()) return *found;
+  refuse(
+      "this plugin library is for TensorRT {0}, but the process has TensorRT {1}; load the one "
+      "in tensorrt-{1}/",
+      NV_TENSORRT_MAJOR, runtimes.front().major);
+}
+
+nv::IPluginRegistry& global_registry() {
+  const std::optional<LoadedRuntime> runtime = matching_runtime();
+  void* library = runtime ? dlopen(runtime->path.c_str(), RTLD_NOW | RTLD_NOLOAD) : nullptr;
+  void* getter = library != nullptr ? dlsym(library, "getPluginRegistry") : nullptr;
+  if (getter == nullptr) refuse("TensorRT is not loaded; load it first, or pass its registry");
+  return *reinterpret_cast<decltype(&getPluginRegistry)>(getter)();
+}
+
+std::unique_ptr<AnyCreator> make_creator(const Plugin& plugin) {
+#if OPWRIGHT_HAS_PLUGIN_V3
+  if (plugin.interface == Interface::v3) return make_v3_creator(plugin);
+#endif
+  return make_v2_creator(plugin);
+}
+
+struct Creators {
+  std::vector<Plugin> plugins;
+  std::vector<AnyCreator*> creators;
+};
+
+// They are never destroyed, since a registry may use them until the process has ended.
+const Creators& creators_of(PluginList list) {
+  static std::mutex mutex;
+  static auto* const made = new std::map<PluginList, Creators>;
+  const std::lock_guard lock(mutex);
+  if (const auto found = made->find(list); found != made->end()) return found->second;
+  Creators next{list()};
+  for (const Plugin& plugin : next.plugins) next.creators.push_back(make_creator(plugin).release());
+  return (*made)[list] = std::move(next);
+}
+
+AnyCreator* const* exported_creators(std::int32_t& count) noexcept {
+  count = 0;
+  return guarded<AnyCreator* const*>(kSubject, nullptr, [&] {
+    matching_runtime();
+    const std::vector<AnyCreator*>& creators = creators_of(exported_plugins).creators;
+    count = static_cast<std::int32_t>(creators.size());
+    return creators.data();
+  });
+}
+
+void replace(nv::IPluginRegistry& registry, const Plugin& plugin, AnyCreator& creator) {
+  const char* name = plugin.op.name().c_str();
+  const char* name_space = plugin.name_space.c_str();
+#if OPWRIGHT_HAS_PLUGIN_V3
+  const AnyCreator* current = registry.getCreator(name, plugin.version.c_str(), name_space);
+#else
+  const AnyCreator* current = registry.getPluginCreator(name, plugin.version.c_str(), name_space);
+#endif
+  if (current == &creator) return;
+  // This fails for one in a parent registry, which ours then hides.
+  if (current != nullptr) registry.deregisterCreator(*current);
+  if (!registry.registerCreator(creator, name_space))
+    refuse("TensorRT would not register {} version {}", name, plugin.version);
+}
+
+}  // namespace
+
+Exports::Exports(PluginList list) noexcept { exported_plugins = list; }
+
+bool replace_plugins(void* registry, PluginList list) noexcept {
+  return guarded(kSubject, false, [&] {
+    matching_runtime();
+    auto& target =
+        registry != nullptr ? *static_cast<nv::IPluginRegistry*>(registry) : global_registry();
+    const auto& [plugins, creators] = creators_of(list);
+    for (std::size_t i = 0; i < plugins.size(); ++i) replace(target, plugins[i], *creators[i]);
+    return true;
+  });
+}
+
+// NOLINTBEGIN(readability-identifier-naming): TensorRT looks for these names.
+#pragma GCC visibility push(default)
+extern "C" {
+
+#if OPWRIGHT_HAS_PLUGIN_V3
+AnyCreator* const* getCreators(std::int32_t& count) { return exported_creators(count); }
+#else
+AnyCreator* const* getPluginCreators(std::int32_t& count) { return exported_creators(count); }
+#endif
+
+void setLoggerFinder(nv::ILoggerFinder* finder) {
+  try {
+    matching_runtime();
+    logger_finder = finder;
+    set_log_sink(log_to_tensorrt);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): getCreators says it.
+  }
+}
+
+// For `opwright test` and `opwright doctor`, which load the library without TensorRT.
+int opwright_tensorrt_major() { return NV_TENSORRT_MAJOR; }
+void opwright_tensorrt_use_cpu(int is_used) { use_cpu(is_used != 0); }
+}
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace opwright::tensorrt

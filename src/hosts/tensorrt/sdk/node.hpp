@@ -1,0 +1,78 @@
+#pragma once
+
+#include <span>
+
+#include "hosts/tensorrt/layer/runner.hpp"
+#include "hosts/tensorrt/sdk/types.hpp"
+#include "opwright/tensorrt.hpp"
+
+namespace opwright::tensorrt {
+
+/// There is no status to return with a size, but no builder can find this much.
+inline constexpr std::size_t kImpossibleWorkspace = std::size_t{1} << 60;
+
+/// A layer in TensorRT's types: all that its two plugin interfaces have in common. A failure is
+/// logged, and shows in the result as TensorRT expects.
+class Node {
+ public:
+  using Descs = std::span<const nv::PluginTensorDesc>;
+
+  explicit Node(Layer layer) : layer_(std::move(layer)) {}
+  /// With no plans.
+  Node(const Node& other) : layer_(other.layer_) {}
+  Node& operator=(const Node&) = delete;
+
+  const Layer& layer() const { return layer_; }
+  const std::string& name() const { return layer_.op().name(); }
+  std::int32_t output_count() const { return static_cast<std::int32_t>(layer_.output_count()); }
+
+  std::int32_t connect(std::int32_t inputs, std::int32_t outputs) noexcept;
+  /// Each fills in the outputs from `first` on.
+  std::int32_t output_types(std::span<const nv::DataType> inputs, std::int32_t first,
+                            std::span<nv::DataType> outputs) const noexcept;
+  std::int32_t output_shapes(std::span<const nv::DimsExprs> inputs, std::int32_t first,
+                             std::span<nv::DimsExprs> outputs,
+                             nv::IExprBuilder& builder) const noexcept;
+  /// Whether the last of `tensors` may follow the others.
+  bool supports(Descs tensors, std::int32_t inputs, std::int32_t outputs) noexcept;
+  std::size_t workspace_size(Descs largest_inputs, Descs largest_outputs) const noexcept;
+
+  std::int32_t prepare(Descs inputs, Descs outputs) noexcept;
+  std::int32_t enqueue(const nv::PluginTensorDesc* input_descs,
+                       const nv::PluginTensorDesc* output_descs, const void* const* inputs,
+                       void* const* outputs, void* workspace, Stream stream) noexcept;
+
+  /// Empty if it fails. It lasts until the next call.
+  const std::string& saved() const noexcept;
+
+ private:
+  Layer layer_;
+  Runner runner_;
+  /// Kept, so that running allocates nothing.
+  std::vector<Port> ports_;
+  mutable std::string saved_;
+};
+
+/// What the creators of both interfaces say of themselves.
+struct CreatorCore {
+  explicit CreatorCore(Plugin source)
+      : plugin(std::move(source)), accepted(accepted_fields(plugin.op.spec())) {
+    for (const FieldInfo& field : accepted)
+      collection.add({field.name, field.type, nullptr, field.length});
+    field_names = collection.get();
+  }
+  CreatorCore(const CreatorCore&) = delete;
+  CreatorCore& operator=(const CreatorCore&) = delete;
+
+  Plugin plugin;
+  std::vector<FieldInfo> accepted;
+  FieldCollection collection;
+  const nv::PluginFieldCollection* field_names;
+};
+
+#if OPWRIGHT_HAS_PLUGIN_V3
+std::unique_ptr<AnyCreator> make_v3_creator(const Plugin& plugin);
+#endif
+std::unique_ptr<AnyCreator> make_v2_creator(const Plugin& plugin);
+
+}  // namespace opwright::tensorrt
