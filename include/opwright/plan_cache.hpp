@@ -25,6 +25,9 @@ struct CallRequest {
   Device device;
   /// As in Target.
   int threads = 0;
+  /// Plans for the nearest layout that is allowed and has no padding, whatever the strides. The
+  /// caller then copies each input that differs from the plan's.
+  bool copies_inputs = false;
 };
 
 /// The plans that were used most recently. Safe from many threads at once.

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "spec/bind.hpp"
+
 namespace opwright {
 namespace {
 
@@ -22,6 +24,7 @@ class Key {
     add(request.device.is_cuda() ? code.plan_cuda : code.plan_cpu);
     add(request.device.is_cuda() ? request.device.index : -1);
     add(request.threads);
+    add(request.copies_inputs);
     add(request.inputs.size());
     for (const TensorView& input : request.inputs) {
       add(is_left_out(input) ? -1 : static_cast<int>(input.dtype));
@@ -66,9 +69,9 @@ Plan make_plan(const CallRequest& request) {
   }
   Attributes attributes;
   for (const auto& [name, value] : request.attributes) attributes.emplace(name, value);
-  const Call call =
-      request.op.bind(std::move(inputs), attributes,
-                      {request.optional_outputs.begin(), request.optional_outputs.end()});
+  const Call call = bind_call(request.op.spec(), std::move(inputs), attributes,
+                              {request.optional_outputs.begin(), request.optional_outputs.end()},
+                              request.copies_inputs ? Strides::replace : Strides::refuse);
   return request.op.plan(call, {.device = request.device, .threads = request.threads});
 }
 

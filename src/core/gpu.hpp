@@ -58,4 +58,7 @@ unsigned* fault_flag(int device, Stream stream, Fault fault);
 /// Throws, once, what kernels on `stream` have reported so far. It does not wait for them.
 void throw_reported_fault(int device, Stream stream);
 
+/// Waits for every stream of a GPU, then throws, once, what kernels on any of them have reported.
+void check_all_streams(int device);
+
 }  // namespace opwright::gpu

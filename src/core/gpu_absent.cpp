@@ -27,6 +27,7 @@ void copy(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*size
 void synchronize(int /*device*/, Stream /*stream*/) { absent(); }
 void prepare_fault_flags() { absent(); }
 unsigned* fault_flag(int /*device*/, Stream /*stream*/, Fault /*fault*/) { absent(); }
+void check_all_streams(int /*device*/) { absent(); }
 void throw_reported_fault(int /*device*/, Stream /*stream*/) { absent(); }
 
 }  // namespace gpu

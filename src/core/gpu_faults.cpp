@@ -1,8 +1,11 @@
 // Flags in mapped host memory, so that the host can see a kernel's report without waiting for it.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <span>
+#include <vector>
 
 #include "core/cuda_check.hpp"
 #include "core/fail.hpp"
@@ -33,9 +36,21 @@ std::size_t row_of(int device, Stream stream) {
   return owner % kRows;
 }
 
-bool take(int device, Stream stream, Fault fault) {
-  const std::atomic_ref flag(*fault_flag(device, stream, fault));
+bool take(std::size_t row, Fault fault) {
+  const std::atomic_ref flag(flag_rows.load()[row][static_cast<std::size_t>(fault)]);
   return flag.load(std::memory_order_relaxed) != 0 && flag.exchange(0) != 0;
+}
+
+void throw_faults_of(std::span<const std::size_t> rows) {
+  const auto take_all = [&](Fault fault) {
+    return std::ranges::count_if(rows, [&](std::size_t row) { return take(row, fault); }) > 0;
+  };
+  if (take_all(Fault::exchange_timed_out)) {
+    fail(ErrorKind::device, "a GPU kernel gave up waiting for its other blocks, and wrote NaN");
+  }
+  if (take_all(Fault::index_out_of_range)) {
+    refuse("indices has a value outside the axis; the GPU skipped those updates");
+  }
 }
 
 }  // namespace
@@ -59,12 +74,17 @@ unsigned* fault_flag(int device, Stream stream, Fault fault) {
 
 void throw_reported_fault(int device, Stream stream) {
   if (flag_rows.load() == nullptr) return;
-  if (take(device, stream, Fault::exchange_timed_out)) {
-    fail(ErrorKind::device, "a GPU kernel gave up waiting for its other blocks, and wrote NaN");
+  throw_faults_of(std::array{row_of(device, stream)});
+}
+
+void check_all_streams(int device) {
+  const DeviceScope scope(device);
+  check(cudaDeviceSynchronize(), "finish a GPU's work");
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < kRows; ++row) {
+    if (static_cast<std::uint8_t>(row_owners[row].load()) == device + 1) rows.push_back(row);
   }
-  if (take(device, stream, Fault::index_out_of_range)) {
-    refuse("indices has a value outside the axis; the GPU skipped those updates");
-  }
+  throw_faults_of(rows);
 }
 
 }  // namespace opwright::gpu

@@ -9,7 +9,7 @@
 namespace opwright {
 namespace {
 
-void check_description(const std::string& name, TensorDesc& desc) {
+void check_description(const std::string& name, TensorDesc& desc, Strides strides) {
   if (desc.strides.size() != desc.rank()) {
     refuse("input '{}' has rank {}, but {}", name, desc.rank(),
            counted(desc.strides.size(), "stride"));
@@ -20,9 +20,13 @@ void check_description(const std::string& name, TensorDesc& desc) {
   const bool is_empty = desc.element_count() == 0;
   for (std::size_t axis = 0; axis < desc.rank(); ++axis) {
     if (desc.strides[axis] >= 0) continue;
-    if (desc.shape[axis] > 1 && !is_empty)
+    if (desc.shape[axis] <= 1 || is_empty) {
+      desc.strides[axis] = 0;
+    } else if (strides == Strides::replace) {
+      desc.strides = linear_strides(desc.shape);
+    } else {
       refuse("input '{}' has a negative stride: [{}]", name, fmt::join(desc.strides, ", "));
-    desc.strides[axis] = 0;
+    }
   }
   desc.storage_bytes();  // Refuses a size that overflows.
 }
@@ -46,7 +50,7 @@ void add_derived_attributes(const OpSpec& spec, const Scope& scope, Attributes& 
 }
 
 InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& given,
-                   const std::vector<std::string>& optional_outputs) {
+                   const std::vector<std::string>& optional_outputs, Strides strides) {
   if (inputs.size() > spec.inputs.size()) {
     refuse("it takes {} ({}), but was given {}", counted(spec.inputs.size(), "input"),
            fmt::join(names_of(spec.inputs), ", "), inputs.size());
@@ -58,23 +62,28 @@ InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& give
   inputs.resize(spec.inputs.size());
   InputTypes input_types(inputs.size());
   InputShapes input_shapes(inputs.size());
+  InputShapes input_strides(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     std::optional<TensorDesc>& desc = inputs[i];
     if (!desc) continue;
-    check_description(spec.inputs[i].name, *desc);
+    check_description(spec.inputs[i].name, *desc, strides);
     input_types[i] = desc->dtype;
     input_shapes[i] = DimList(desc->shape.begin(), desc->shape.end());
+    input_strides[i] = DimList(desc->strides.begin(), desc->strides.end());
   }
 
   InferredCall result;
   Call& call = result.call;
   call.attributes = bind_attributes(spec, given);
+  const bool replaces = strides == Strides::replace;
   const InferredShapes shapes = infer_shapes(
-      spec, input_shapes, scope_of(call.attributes),
-      [&](std::size_t input, const Form& form) { return suits_format(spec, inputs, input, form); });
+      spec, input_shapes, scope_of(call.attributes), [&](std::size_t input, const Form& form) {
+        return replaces || suits_format(spec, inputs, input, form);
+      });
   add_derived_attributes(spec, shapes.scope, call.attributes);
   const std::vector<OutputType> types = infer_types(spec, input_types);
-  const Layouts layouts(spec, inputs, shapes.input_forms);
+  const Layouts layouts = replaces ? Layouts(spec, input_shapes, input_strides, shapes.input_forms)
+                                   : Layouts(spec, inputs, shapes.input_forms);
 
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     std::optional<TensorDesc>& desc = inputs[i];
@@ -102,17 +111,18 @@ InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& give
 }  // namespace
 
 InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
-                        const std::vector<std::string>& optional_outputs) {
+                        const std::vector<std::string>& optional_outputs, Strides strides) {
   try {
-    return infer(spec, std::move(inputs), attributes, optional_outputs);
+    return infer(spec, std::move(inputs), attributes, optional_outputs, strides);
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", spec.name, error.what());
   }
 }
 
 Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
-               const std::vector<std::string>& optional_outputs) {
-  InferredCall inferred = infer_call(spec, std::move(inputs), attributes, optional_outputs);
+               const std::vector<std::string>& optional_outputs, Strides strides) {
+  InferredCall inferred =
+      infer_call(spec, std::move(inputs), attributes, optional_outputs, strides);
   for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
     if (inferred.outputs[i] && !inferred.call.outputs[i]) {
       refuse("{}: the spec has no rule for the shape of output '{}'", spec.name,

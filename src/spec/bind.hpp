@@ -25,12 +25,22 @@ struct InferredCall {
   std::vector<std::optional<InferredOutput>> outputs;
 };
 
+/// What binding does about strides that the spec does not allow.
+enum class Strides : std::uint8_t {
+  refuse,
+  /// The call describes each input in the nearest layout that is allowed and has no padding. The
+  /// caller copies the inputs that differ from their description.
+  replace,
+};
+
 /// Checks a call against a spec; a refusal names the operator and the rule that is broken.
 InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
-                        const std::vector<std::string>& optional_outputs = {});
+                        const std::vector<std::string>& optional_outputs = {},
+                        Strides strides = Strides::refuse);
 
 /// As `infer_call`, but also refuses if the spec leaves an output's shape open.
 Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
-               const std::vector<std::string>& optional_outputs = {});
+               const std::vector<std::string>& optional_outputs = {},
+               Strides strides = Strides::refuse);
 
 }  // namespace opwright

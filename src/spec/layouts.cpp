@@ -28,6 +28,13 @@ bool has_format(const TensorDesc& desc, Format format, std::size_t channel_axis)
   return format == Format::strided || (format == Format::linear && desc.is_linear());
 }
 
+// False where the two formats coincide.
+bool has_channels_innermost(const DimList& shape, const DimList& strides, std::size_t axis) {
+  if (axis >= shape.size() || std::ranges::count(shape, Dim(0)) > 0) return false;
+  return strides[axis] == 1 && shape[axis] != 1 &&
+         std::any_of(shape.begin() + axis + 1, shape.end(), [](Dim dim) { return dim != 1; });
+}
+
 }  // namespace
 
 bool suits_format(const OpSpec& spec, const InputDescs& inputs, std::size_t index,
@@ -68,6 +75,19 @@ Layouts::Layouts(const OpSpec& spec, const InputDescs& inputs, std::vector<const
   refuse("the inputs {} must have the same memory format and padding", fmt::join(sharing, ", "));
 }
 
+Layouts::Layouts(const OpSpec& spec, const InputShapes& shapes, const InputShapes& strides,
+                 std::vector<const Form*> forms)
+    : spec_(spec), forms_(std::move(forms)) {
+  for (std::size_t i = 0; i < shapes.size() && !shared_; ++i) {
+    const std::optional<DimList>& shape = shapes[i];
+    const std::optional<DimList>& steps = strides[i];
+    if (!shape || !steps || forms_[i]->formats.size() == 1) continue;
+    shared_ = has_channels_innermost(*shape, *steps, forms_[i]->channel_axis)
+                  ? Format::channels_last
+                  : Format::linear;
+  }
+}
+
 bool Layouts::try_sharing(Format format, const InputDescs& inputs) {
   shared_ = format;
   pitch_ = 0;
@@ -100,7 +120,7 @@ Dims Layouts::strides(const Form& form, const Dims& shape) const {
   const Format format = format_of(form);
   if (format > Format::strided) refuse("only TensorRT can pass the format {}", to_string(format));
   if (format != Format::channels_last) return linear_strides(shape);
-  return channels_last_strides(shape, source_of(form).channel_axis, pitch_);
+  return channels_last_strides(shape, channel_axis_of(form), pitch_);
 }
 
 }  // namespace opwright

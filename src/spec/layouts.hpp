@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "opwright/tensor.hpp"
-#include "spec/spec.hpp"
+#include "spec/shapes.hpp"
 
 namespace opwright {
 
@@ -20,8 +20,12 @@ class Layouts {
  public:
   /// `forms` holds the alternative that each input took. Refuses strides that it does not allow.
   Layouts(const OpSpec& spec, const InputDescs& inputs, std::vector<const Form*> forms);
+  /// The layout without padding that is nearest to any strides. A term is taken to be more than 1.
+  Layouts(const OpSpec& spec, const InputShapes& shapes, const InputShapes& strides,
+          std::vector<const Form*> forms);
 
   Format format_of(const Form& form) const;
+  std::size_t channel_axis_of(const Form& form) const { return source_of(form).channel_axis; }
   /// The canonical strides of an input or an output. A `strided` output is linear.
   Dims strides(const Form& form, const Dims& shape) const;
 

@@ -40,6 +40,22 @@ TEST(PlanCache, OnlyTheSameCallGetsTheSamePlan) {
   EXPECT_FALSE(is_same(plan, scatter_plan(cache, {DType::int32, {4}}, "mul")));
 }
 
+TEST(PlanCache, PlansTheNearestDenseLayoutForACallerThatCopies) {
+  PlanCache cache;
+  const auto planned_strides = [&](const Dims& strides) {
+    const TensorView channels(nullptr, TensorDesc(DType::float32, {2}));
+    const std::array inputs = {TensorView(nullptr, {DType::float32, {1, 2, 3}, strides}), channels,
+                               channels};
+    const Plan plan = cache.plan_for(
+        {.op = find_operator("GroupNormalizationPlugin"), .inputs = inputs, .copies_inputs = true});
+    return plan.call().inputs[0].value_or(TensorDesc()).strides;
+  };
+  EXPECT_EQ(planned_strides({12, 6, 2}), Dims({6, 3, 1}));
+  EXPECT_EQ(planned_strides({6, 3, -1}), Dims({6, 3, 1}));
+  EXPECT_EQ(planned_strides({6, 1, 2}), Dims({6, 1, 2}));
+  EXPECT_EQ(planned_strides({24, 1, 8}), Dims({6, 1, 2}));
+}
+
 TEST(PlanCache, ForgetsTheLeastRecentlyUsed) {
   PlanCache cache(2);
   const auto plan_of = [&](std::int64_t size) {
