@@ -20,6 +20,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(cmake/cuda.cmake)
 include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
+include(cmake/python.cmake)
 
 opwright_add_subdirectories(src)
 include(cmake/package.cmake)

@@ -5,7 +5,7 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 
-.PHONY: demo test bench lint opwright
+.PHONY: demo test test-torch test-wheel bench lint opwright
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -15,6 +15,13 @@ demo: opwright
 test: $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
+
+test-torch: .deps/torch/ready $(BUILD)/build.ninja
+	cmake --build --preset $(PRESET) -j $(JOBS) --target python_harness
+	PYTHONPATH=$(BUILD)/python .deps/torch/bin/python -m pytest
+
+test-wheel: .deps/ready
+	tests/python/wheel.sh
 
 bench: opwright
 	$(OPWRIGHT) bench bench/workloads.jsonl --peers bench/peers-h100.csv
@@ -34,4 +41,10 @@ $(BUILD)/build.ninja: | .deps/ready
 
 .deps/lint-ready: .deps/ready
 	tools/setup.sh --lint
+	touch $@
+
+# About 6 GB, since PyPI's PyTorch cannot be imported without its CUDA libraries.
+.deps/torch/ready: tests/python/requirements.txt | .deps/ready
+	.deps/venv/bin/python -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@

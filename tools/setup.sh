@@ -4,9 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-system_packages=(ca-certificates g++ cmake ninja-build python3 python3-venv
+system_packages=(ca-certificates g++ cmake ninja-build python3 python3-dev python3-venv
   libgtest-dev libgmock-dev librapidcheck-dev)
-python_packages=('py-rattler>=0.30,<1' numpy jsonschema pyyaml)
+python_packages=('py-rattler>=0.30,<1' 'nanobind>=3,<4' numpy jsonschema pytest pyyaml)
 if [[ ${1:-} == --lint ]]; then
   system_packages+=(clang-format clang-tidy git)
   python_packages+=(ruff mypy)

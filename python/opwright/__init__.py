@@ -1,0 +1,24 @@
+"""Fast operators for NumPy, PyTorch and CuPy, and their plugins for TensorRT and ONNX Runtime."""
+
+from opwright import _native
+from opwright._functions import (
+    check_errors,
+    crop_and_resize,
+    group_norm,
+    scatter_elements,
+    skip_group_norm,
+)
+from opwright._paths import cmake_prefix, onnxruntime_library, tensorrt_library
+
+__version__ = _native.version
+
+__all__ = [
+    "check_errors",
+    "cmake_prefix",
+    "crop_and_resize",
+    "group_norm",
+    "onnxruntime_library",
+    "scatter_elements",
+    "skip_group_norm",
+    "tensorrt_library",
+]

@@ -1,0 +1,105 @@
+"""What the typed functions need of an array library, and that for NumPy and CuPy."""
+
+import abc
+import functools
+import importlib
+import sys
+from typing import Any, Protocol
+
+from opwright import _native
+
+_FUNCTIONS = {function.name: function for function in _native.builtin_functions()}
+
+
+class Arrays(Protocol):
+    def adopt(self, array: Any) -> Any:
+        """`array` as this library's kind, in the same memory if it can be."""
+
+    def constant(self, value: float, count: int, neighbour: Any) -> Any:
+        """A float32 vector on the device of `neighbour`, for reading only."""
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Runs a built-in operator, with the arguments of a `_native.Function`."""
+
+
+def arrays_like(array: object) -> Arrays:
+    """Imports no library but the one that `array` belongs to."""
+    if hasattr(array, "__torch_function__"):
+        import opwright.torch._tensors as tensors
+
+        return tensors
+    for kind in (_NumPy, _CuPy):
+        module = sys.modules.get(kind.module_name)
+        if module is not None and isinstance(array, module.ndarray):
+            return _instance_of(kind)
+    raise TypeError(f"expected a NumPy, PyTorch or CuPy array, but got {type(array).__name__}")
+
+
+class _NumPyLike(abc.ABC):
+    """Its subclasses also have the methods that `_native.NumPyLike` calls."""
+
+    module_name: str
+
+    def __init__(self) -> None:
+        self.module = importlib.import_module(self.module_name)
+        self.native = _native.NumPyLike(self)
+
+    def adopt(self, array: Any) -> Any:
+        return self.module.asarray(array)
+
+    def constant(self, value: float, count: int, neighbour: Any) -> Any:
+        return self.module.full(count, value, "float32")
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        return _FUNCTIONS[name].run(self.native, arguments)
+
+    @abc.abstractmethod
+    def export(self, array: Any) -> Any:
+        """`array` as something that has DLPack."""
+
+    @abc.abstractmethod
+    def empty(self, shape: list[int], dtype: str, strides: list[int], size: int) -> Any:
+        """Strides and size are in bytes."""
+
+
+class _NumPy(_NumPyLike):
+    module_name = "numpy"
+
+    def adopt(self, array: Any) -> Any:
+        array = super().adopt(array)
+        if array.flags.aligned and array.dtype.isnative:
+            return array
+        return array.astype(array.dtype.newbyteorder("="))
+
+    def export(self, array: Any) -> Any:
+        return array
+
+    def empty(self, shape: list[int], dtype: str, strides: list[int], size: int) -> Any:
+        return self.module.ndarray(shape, dtype, strides=strides if size else None)
+
+
+class _CuPy(_NumPyLike):
+    module_name = "cupy"
+
+    def constant(self, value: float, count: int, neighbour: Any) -> Any:
+        with neighbour.device:
+            return super().constant(value, count, neighbour)
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        with arguments[0].device:
+            return super().call(name, *arguments)
+
+    def export(self, array: Any) -> Any:
+        return array.__dlpack__(stream=-1)  # No wait: the kernel runs on CuPy's own stream.
+
+    def empty(self, shape: list[int], dtype: str, strides: list[int], size: int) -> Any:
+        memory = self.module.cuda.alloc(size)
+        return self.module.ndarray(shape, dtype, memory, strides if size else None)
+
+    def current_stream(self) -> int:
+        return int(self.module.cuda.get_current_stream().ptr)
+
+
+@functools.cache
+def _instance_of(kind: type[_NumPyLike]) -> Arrays:
+    return kind()

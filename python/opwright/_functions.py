@@ -1,0 +1,184 @@
+"""The built-in operators as typed functions.
+
+Channels come first in a shape, and its strides say whether memory is channels last. A result is a
+new array of the same kind, device and memory format as the first argument.
+"""
+
+from typing import Any, Literal, Protocol, TypeVar, overload
+
+from opwright import _native
+from opwright._arrays import Arrays, arrays_like
+
+
+class Array(Protocol):
+    """A NumPy, PyTorch or CuPy array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+ArrayT = TypeVar("ArrayT", bound=Array)
+Activation = Literal["silu"] | None
+Reduction = Literal["none", "add", "mul", "min", "max", "mean"]
+
+_CHANNELS_FIRST = 0
+
+
+def group_norm(
+    x: ArrayT,
+    groups: int,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    *,
+    epsilon: float = 1e-5,
+    activation: Activation = None,
+) -> ArrayT:
+    """Normalises groups of the channels of `x`, which is (N, C, ...).
+
+    Then multiplies each channel by `gamma`, adds `beta`, and applies `activation`.
+    """
+    arrays = arrays_like(x)
+    y: ArrayT = arrays.call(
+        "GroupNorm",
+        *_norm_inputs(arrays, x, gamma, beta),
+        *_norm_attributes(groups, epsilon, activation),
+    )
+    return y
+
+
+@overload
+def skip_group_norm(
+    x: ArrayT,
+    skip: Array,
+    groups: int,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    *,
+    bias: Array | None = None,
+    epsilon: float = 1e-5,
+    activation: Activation = None,
+    return_sum: Literal[False] = False,
+) -> ArrayT: ...
+
+
+@overload
+def skip_group_norm(
+    x: ArrayT,
+    skip: Array,
+    groups: int,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    *,
+    bias: Array | None = None,
+    epsilon: float = 1e-5,
+    activation: Activation = None,
+    return_sum: Literal[True],
+) -> tuple[ArrayT, ArrayT]: ...
+
+
+def skip_group_norm(
+    x: ArrayT,
+    skip: Array,
+    groups: int,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+    *,
+    bias: Array | None = None,
+    epsilon: float = 1e-5,
+    activation: Activation = None,
+    return_sum: bool = False,
+) -> ArrayT | tuple[ArrayT, ArrayT]:
+    """`group_norm` of `x + skip + bias`; with `return_sum`, the pair of that and the sum.
+
+    `skip` has the shape of `x`, or is (N, C) or (N, C, 1, ...). `bias` is (C,).
+    """
+    arrays = arrays_like(x)
+    outputs: list[ArrayT] = arrays.call(
+        "SkipGroupNorm",
+        *_norm_inputs(arrays, x, gamma, beta),
+        _operator_skip(arrays.adopt(skip), x),
+        None if bias is None else arrays.adopt(bias),
+        *_norm_attributes(groups, epsilon, activation),
+        2 if return_sum else 1,
+    )
+    return (outputs[0], outputs[1]) if return_sum else outputs[0]
+
+
+def crop_and_resize(feature_maps: ArrayT, rois: Array, size: tuple[int, int]) -> ArrayT:
+    """Samples boxes of (N, C, H, W) bilinearly, to (N, B, C, height, width).
+
+    `rois` is float32 (N, B, 4), of (y1, x1, y2, x2) in [0, 1]. `size` is (height, width).
+    """
+    if not hasattr(size, "__len__") or len(size) != 2:
+        raise ValueError(f"size must be (height, width), but is {size!r}")
+    arrays = arrays_like(feature_maps)
+    crops: ArrayT = arrays.call(
+        "CropAndResizeDynamic", arrays.adopt(feature_maps), arrays.adopt(rois), *size
+    )
+    return crops
+
+
+def scatter_elements(
+    data: ArrayT,
+    indices: Array,
+    updates: Array,
+    *,
+    axis: int = 0,
+    reduction: Reduction = "none",
+    deterministic: bool = False,
+) -> ArrayT:
+    """A copy of `data` in which each update is combined with the element that its index names.
+
+    An index out of range is a ValueError: at once on the CPU, and on a GPU from a later call on
+    that stream or from `check_errors`. `deterministic` makes a GPU give the same bits on every run.
+    """
+    arrays = arrays_like(data)
+    output: ArrayT = arrays.call(
+        "ScatterElements",
+        arrays.adopt(data),
+        arrays.adopt(indices),
+        arrays.adopt(updates),
+        axis,
+        reduction,
+        1 if deterministic else 0,
+    )
+    return output
+
+
+def check_errors() -> None:
+    """Waits for the GPUs that opwright has used, and raises what a kernel has reported."""
+    _native.check_used_gpus()
+
+
+def _norm_inputs(
+    arrays: Arrays, x: Array, gamma: Array | None, beta: Array | None
+) -> tuple[Any, Any, Any]:
+    return (
+        arrays.adopt(x),
+        _for_each_channel(arrays, 1.0, x) if gamma is None else arrays.adopt(gamma),
+        _for_each_channel(arrays, 0.0, x) if beta is None else arrays.adopt(beta),
+    )
+
+
+def _for_each_channel(arrays: Arrays, value: float, x: Array) -> Any:
+    return arrays.constant(value, x.shape[1] if len(x.shape) > 1 else 0, x)
+
+
+def _norm_attributes(
+    groups: int, epsilon: float, activation: Activation
+) -> tuple[int, float, int, int]:
+    if activation not in (None, "silu"):
+        raise ValueError(f"activation must be None or 'silu', but is {activation!r}")
+    return groups, epsilon, 0 if activation is None else 1, _CHANNELS_FIRST
+
+
+def _operator_skip(skip: Any, x: Array) -> Any:
+    """The operator spells one value for each sample and channel as (N, C)."""
+    if skip.ndim <= 2 or skip.shape == x.shape:
+        return skip
+    if any(extent != 1 for extent in skip.shape[2:]):
+        raise ValueError(
+            f"skip is {tuple(skip.shape)}, but must be {tuple(x.shape)} as x is,"
+            " or (N, C) or (N, C, 1, ...)"
+        )
+    return skip.reshape(skip.shape[:2])

@@ -1,0 +1,10 @@
+"""Importing this registers the built-in operators as `torch.ops.opwright.*`."""
+
+import torch
+
+if torch.__version__ < "2.11.dev0":
+    raise ImportError(f"opwright needs PyTorch 2.11 or later, but this is {torch.__version__}")
+
+from opwright.torch._register import register_builtin_operators
+
+register_builtin_operators()

@@ -1,0 +1,113 @@
+"""Makes PyTorch operators of opwright's, from their specs alone."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from opwright import _native
+from opwright.torch._gradient import RefusedGradient
+
+_TENSORS = _native.TorchTensors()
+_BACKENDS = ("CPU", "CUDA")
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
+
+_OWN_NAMESPACE = "opwright"
+
+# By namespace, with the file that each came from. One that is dropped takes its operators with it.
+_libraries: dict[str, tuple[Path, torch.library.Library]] = {}
+
+
+def register_builtin_operators() -> None:
+    _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)
+
+
+def _register(file: Path, functions: Iterable[_native.Function], namespace: str) -> None:
+    library = torch.library.Library(namespace, "DEF")
+    _libraries[namespace] = (file, library)
+    for function in functions:
+        name = library.define(function.torch_schema(), tags=_TAGS)
+        overload = getattr(getattr(torch.ops, namespace), name).default
+        kernels = _Kernels(function, overload)
+        for backend in _BACKENDS:
+            library.impl(name, kernels.run, backend)
+        library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
+        torch.library.register_fake(overload, kernels.fake, lib=library)
+
+
+def _plain_keys(backend: str) -> Any:
+    """The dispatch keys of ordinary tensors, when no mode or transform is active."""
+    keys, key = torch._C.DispatchKeySet, torch._C.DispatchKey
+    return (keys(getattr(key, backend)) | keys(getattr(key, f"Autograd{backend}"))).raw_repr()
+
+
+_PLAIN_KEYS = frozenset(map(_plain_keys, _BACKENDS))
+
+
+class _Kernels:
+    """What PyTorch's dispatcher calls for one operator."""
+
+    def __init__(self, function: _native.Function, overload: Any) -> None:
+        self.function = function
+        self.overload = overload
+        is_own = overload.namespace == _OWN_NAMESPACE
+        self.onnx_domain = "ai.opwright" if is_own else function.domain
+        self.plugin_namespace = _OWN_NAMESPACE if is_own else function.namespace
+
+    def run(self, *arguments: Any) -> Any:
+        return self.function.run(_TENSORS, arguments)
+
+    def fake(self, *arguments: Any) -> Any:
+        inputs = arguments[: self.function.input_count]
+        devices = {tensor.device for tensor in inputs if tensor is not None}
+        if len(devices) != 1:
+            names = " and ".join(sorted(map(str, devices)))
+            raise ValueError(f"{self.function.name}: the inputs are on {names}, not on one device")
+        (device,) = devices
+        return self._result(
+            torch.empty_permuted(sizes, axes, dtype=dtype, device=device)
+            for dtype, sizes, axes in self.function.infer_outputs(_TENSORS, arguments)
+        )
+
+    def autograd(self, keys: Any, *arguments: Any) -> Any:
+        needs_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
+        needs_gradient = needs_gradient or forward_ad._current_level >= 0
+        if not needs_gradient and keys.raw_repr() in _PLAIN_KEYS:
+            # A second trip through the dispatcher would end here too, and cost as much again.
+            return self.function.run(_TENSORS, arguments)
+        if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
+            return self._onnx_node(arguments)
+        with torch._C._AutoDispatchBelowAutograd():
+            result = self.overload.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
+        if not needs_gradient:
+            return result
+        outputs = result if isinstance(result, list) else [result]
+        inputs = arguments[: self.function.input_count]
+        return self._result(RefusedGradient.apply(self.overload.name(), outputs, *inputs))
+
+    def _onnx_node(self, arguments: tuple[Any, ...]) -> Any:
+        outputs = self.function.infer_outputs(_TENSORS, arguments)
+        attributes = self.function.attributes(arguments)
+        attributes["plugin_version"] = self.function.version
+        attributes["plugin_namespace"] = self.plugin_namespace
+        if self.function.takes_num_outputs:
+            attributes["num_outputs"] = len(outputs)
+        inputs = list(arguments[: self.function.input_count])
+        while inputs[-1] is None:
+            inputs.pop()
+        return self._result(
+            torch.onnx.ops.symbolic_multi_out(
+                f"{self.onnx_domain}::{self.function.name}",
+                inputs,
+                attributes,
+                dtypes=[dtype for dtype, _, _ in outputs],
+                shapes=[sizes for _, sizes, _ in outputs],
+                version=1,
+            )
+        )
+
+    def _result(self, outputs: Iterable[torch.Tensor]) -> Any:
+        tensors = list(outputs)
+        return tensors[0] if self.function.output_count == 1 else tensors

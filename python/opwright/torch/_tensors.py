@@ -1,0 +1,28 @@
+"""`opwright._arrays.Arrays` for PyTorch. torch.compile traces all of it."""
+
+from typing import Any
+
+import torch
+
+# None is freed, because a captured CUDA graph may still read it.
+_constants: dict[tuple[float, int, torch.device], torch.Tensor] = {}
+
+
+def adopt(array: Any) -> Any:
+    return array if hasattr(array, "__torch_function__") else torch.as_tensor(array)
+
+
+def constant(value: float, count: int, neighbour: Any) -> Any:
+    if not torch.compiler.is_compiling() and type(neighbour) is torch.Tensor:
+        key = (value, count, neighbour.device)
+        if key in _constants:
+            return _constants[key]
+        if not (neighbour.is_cuda and torch.cuda.is_current_stream_capturing()):
+            # A copy from the CPU waits, so that any stream may read the result.
+            values = torch.full((count,), value, dtype=torch.float32, device="cpu")
+            return _constants.setdefault(key, values.to(neighbour.device))
+    return neighbour.new_full((count,), value, dtype=torch.float32)
+
+
+def call(name: str, *arguments: Any) -> Any:
+    return getattr(torch.ops.opwright, name).default(*arguments)

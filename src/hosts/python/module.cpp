@@ -1,0 +1,79 @@
+// opwright._native. python/opwright/_native.pyi gives its types.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "hosts/python/numpy_like.hpp"
+#include "hosts/python/run.hpp"
+#include "hosts/python/torch/infer.hpp"
+#include "hosts/python/torch/schema.hpp"
+#include "hosts/python/values.hpp"
+
+namespace opwright::python {
+namespace {
+
+PyObject* exception_type(ErrorKind kind) {
+  if (kind == ErrorKind::refused) return PyExc_ValueError;
+  return kind == ErrorKind::unreadable ? PyExc_OSError : PyExc_RuntimeError;
+}
+
+void raise_error(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    PyErr_SetString(exception_type(error.kind()), error.what());
+  }
+}
+
+std::vector<Function> functions_of(const std::vector<Operator>& operators) {
+  return {operators.begin(), operators.end()};
+}
+
+std::vector<std::string> attribute_names(const Function& function) {
+  std::vector<std::string> names;
+  names.reserve(function.attribute_specs().size());
+  for (const AttributeSpec* attribute : function.attribute_specs())
+    names.push_back(attribute->name);
+  return names;
+}
+
+nb::dict attributes_of(const Function& function, const nb::tuple& arguments) {
+  nb::dict attributes;
+  for (const auto& [name, value] : function.bound_attributes(arguments))
+    attributes[name.c_str()] = to_python(value);
+  return attributes;
+}
+
+void define(nb::module_& module) {
+  // PyTorch's dispatcher keeps its kernels until after Python has shut down.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_error);
+
+  const nb::class_<ArrayLibrary> library(module, "ArrayLibrary");
+  nb::class_<NumPyLike, ArrayLibrary>(module, "NumPyLike").def(nb::init<nb::object>());
+  nb::class_<TorchTensors, ArrayLibrary>(module, "TorchTensors").def(nb::init<>());
+
+  nb::class_<Function>(module, "Function")
+      .def_prop_ro("name", [](const Function& self) { return self.spec().name; })
+      .def_prop_ro("version", [](const Function& self) { return self.spec().version; })
+      .def_prop_ro("namespace", [](const Function& self) { return self.spec().name_space; })
+      .def_prop_ro("domain", [](const Function& self) { return self.spec().domain; })
+      .def_prop_ro("attribute_names", attribute_names)
+      .def_prop_ro("input_count", [](const Function& self) { return self.spec().inputs.size(); })
+      .def_prop_ro("output_count", [](const Function& self) { return self.spec().outputs.size(); })
+      .def_prop_ro("takes_num_outputs", &Function::takes_num_outputs)
+      .def("attributes", attributes_of)
+      .def("run", run)
+      .def("torch_schema", torch_schema)
+      .def("infer_outputs", infer_outputs);
+
+  module.def("builtin_functions", [] { return functions_of(builtin_operators()); });
+  module.def("check_used_gpus", check_used_gpus);
+  module.def("cuda_device_count", cuda_device_count);
+  module.attr("version") = OPWRIGHT_VERSION;
+}
+
+}  // namespace
+}  // namespace opwright::python
+
+NB_MODULE(_native, module) { opwright::python::define(module); }

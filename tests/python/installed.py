@@ -1,0 +1,38 @@
+"""What a wheel holds besides the functions. wheel.sh runs this against an installed one."""
+
+import importlib.metadata
+import subprocess
+import sys
+
+import opwright
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.22)
+project(user CXX)
+find_package(opwright REQUIRED)
+add_executable(user main.cpp)
+target_link_libraries(user opwright::opwright)
+"""
+
+PROGRAM = """
+#include <iostream>
+#include <opwright/opwright.hpp>
+int main() {
+  const float x[] = {1, 3};
+  std::cout << opwright::group_norm({x, {1, 1, 2}}, 1, {.epsilon = 0}).as<float>()[0];
+}
+"""
+
+
+def test_it_is_the_installed_package():
+    assert opwright.__file__.startswith(sys.prefix)
+    assert opwright.__version__ == importlib.metadata.version("opwright")
+
+
+def test_a_cmake_project_builds_against_it(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
+    (tmp_path / "main.cpp").write_text(PROGRAM)
+    prefix = f"-DCMAKE_PREFIX_PATH={opwright.cmake_prefix()}"
+    subprocess.run(["cmake", "-GNinja", "-Bbuild", prefix], cwd=tmp_path, check=True)
+    subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True)
+    assert subprocess.check_output(tmp_path / "build" / "user") == b"-1"
