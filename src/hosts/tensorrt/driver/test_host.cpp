@@ -50,8 +50,7 @@ class Attempt {
   void run(Outcome& outcome) const {
     outcome.policy = describe(creator_.info());
     const bool can_run = library_.run_on(device_);
-    const NetworkLayer layer =
-        add_layer(creator_, call_.fields, call_.inputs, call_.largest_inputs);
+    const NetworkLayer layer = make_layer(can_run || cuda_device_count() > 0);
     if (!test_.error) outcome.failure = compare_outputs(layer.profiles.front().usual);
     if (!outcome.failure.empty()) return;
     if (!can_run) fail(ErrorKind::unavailable, "the plugin's shapes agree, but it runs on a GPU");
@@ -78,6 +77,16 @@ class Attempt {
   }
 
  private:
+  NetworkLayer make_layer(bool has_device) const {
+    try {
+      return add_layer(creator_, call_.fields, call_.inputs, call_.largest_inputs);
+    } catch (const Error& error) {
+      if (has_device || error.kind() != ErrorKind::refused) throw;
+      // Many plugins ask for the GPU's properties as they are created.
+      fail(ErrorKind::unavailable, "perhaps for want of a GPU, {}", error.what());
+    }
+  }
+
   bool is_bound() const {
     try {
       bind_case(op_, test_);

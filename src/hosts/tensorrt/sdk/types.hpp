@@ -103,7 +103,8 @@ inline std::int32_t to_rank(std::size_t rank) {
 
 inline nv::DataType to_data_type(DType dtype) {
   if (const auto type = theirs(kDataTypes, dtype)) return *type;
-  refuse("TensorRT {} has no tensors of {}", NV_TENSORRT_MAJOR, to_string(dtype));
+  fail(ErrorKind::unavailable, "TensorRT {} has no tensors of {}", NV_TENSORRT_MAJOR,
+       to_string(dtype));
 }
 
 inline DType dtype_from(nv::DataType type, std::string_view role, std::size_t position) {

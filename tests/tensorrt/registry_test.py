@@ -1,0 +1,159 @@
+"""Our libraries in the registry of a real TensorRT runtime, which needs no GPU.
+
+Usage: registry_test.py BUILD_FOLDER, with one version of the lean runtime's packages on the path.
+"""
+
+import ctypes
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+import numpy as np
+import tensorrt_lean_libs
+
+# isort: split
+import tensorrt_lean_bindings as trt
+
+BUILD = Path(sys.argv.pop(1)).resolve()
+MAJOR = int(trt.__version__.partition(".")[0])
+OURS = BUILD / f"lib/tensorrt-{MAJOR}/libopwright_tensorrt.so"
+SAMPLE = BUILD / f"tests/tensorrt/libsample_{MAJOR}.so"
+NVIDIAS = Path(tensorrt_lean_libs.__file__).with_name(f"libnvinfer_vc_plugin.so.{MAJOR}")
+HAS_GPU = Path("/dev/nvidiactl").exists()
+
+FIELDS = {
+    "CropAndResizeDynamic": {"crop_height": 7, "crop_width": 5},
+    "GroupNorm": {"groups": 4},
+    "GroupNormalizationPlugin": {"num_groups": 4, "eps": 1e-3},
+    "ScatterElements": {"reduction": "add", "axis": -1},
+    "SkipGroupNorm": {"groups": 4, "num_outputs": 2},
+}
+REPLACED = [
+    ("GroupNormalizationPlugin", "1"),
+    ("CropAndResizeDynamic", "1"),
+    ("CropAndResizeDynamic", "2"),
+    ("ScatterElements", "1"),
+    ("ScatterElements", "2"),
+]
+
+
+class Incumbent(trt.IPluginCreatorV3One):
+    """Holds one of NVIDIA's names, since the lean runtime comes without those plugins."""
+
+    def __init__(self):
+        super().__init__()
+        self.name, self.plugin_version, self.plugin_namespace = "ScatterElements", "2", ""
+        self.field_names = trt.PluginFieldCollection([])
+
+
+def create(creator, values):
+    kinds = {
+        int: (np.int32, trt.PluginFieldType.INT32),
+        float: (np.float32, trt.PluginFieldType.FLOAT32),
+    }
+    data = {
+        name: (value.encode(), trt.PluginFieldType.CHAR)
+        if isinstance(value, str)
+        else (np.array([value], kinds[type(value)][0]), kinds[type(value)][1])
+        for name, value in values.items()
+    }
+    fields = [trt.PluginField(name, *typed) for name, typed in data.items()]
+    phase = [trt.TensorRTPhase.BUILD] if isinstance(creator, trt.IPluginCreatorV3One) else []
+    return creator.create_plugin("layer", trt.PluginFieldCollection(fields), *phase)
+
+
+def in_new_process(code):
+    setup = "import tensorrt_lean_libs, tensorrt_lean_bindings as trt\n"
+    return subprocess.run(
+        [sys.executable, "-c", setup + code], capture_output=True, text=True, check=True
+    )
+
+
+class RegistryTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.registry = trt.get_plugin_registry()
+        assert cls.registry.load_library(str(OURS))
+
+    def test_every_plugin_is_found_and_created(self):
+        places = [(name, "opwright") for name in FIELDS] + [
+            ("GroupNorm", ""),
+            ("SkipGroupNorm", ""),
+        ]
+        for name, namespace in places:
+            with self.subTest(name=name, namespace=namespace):
+                plugin = create(self.registry.get_creator(name, "1", namespace), FIELDS[name])
+                core = plugin.get_capability_interface(trt.PluginCapabilityType.CORE)
+                self.assertEqual(
+                    (core.plugin_name, core.plugin_version, core.plugin_namespace),
+                    (name, "1", namespace),
+                )
+                build = plugin.get_capability_interface(trt.PluginCapabilityType.BUILD)
+                self.assertEqual(build.num_outputs, FIELDS[name].get("num_outputs", 1))
+
+    def test_a_refusal_is_logged(self):
+        # Only a runtime gives TensorRT a logger, and only a GPU makes a runtime.
+        result = in_new_process(f"""
+class Logger(trt.ILogger):
+    def log(self, severity, message):
+        print(severity, message)
+logger = Logger()
+runtime = trt.Runtime(logger) if {HAS_GPU} else None
+registry = trt.get_plugin_registry()
+registry.load_library({str(OURS)!r})
+creator = registry.get_creator("GroupNorm", "1")
+assert not creator.create_plugin("", trt.PluginFieldCollection([]), trt.TensorRTPhase.BUILD)
+""")
+        refusal = "GroupNorm: attribute 'groups' is required"
+        if HAS_GPU:
+            self.assertIn(f"Severity.ERROR {refusal}", result.stdout)
+        else:
+            self.assertIn(refusal, result.stderr)
+
+    def test_the_replacement_takes_nvidias_names(self):
+        incumbent = Incumbent()
+        self.assertTrue(self.registry.register_creator(incumbent, ""))
+        for _ in range(2):
+            self.assertEqual(ctypes.CDLL(str(OURS)).opwright_replace_nvidia_plugins(None), 0)
+        for name, version in REPLACED:
+            with self.subTest(name=name, version=version):
+                creator = self.registry.get_creator(name, version)
+                kind = trt.IPluginCreator if version == "1" else trt.IPluginCreatorV3One
+                self.assertIsInstance(creator, kind)
+                self.assertLessEqual(set(FIELDS[name]), {f.name for f in creator.field_names})
+                plugin = create(creator, FIELDS[name])
+                self.assertIsNotNone(plugin)
+                if version == "1":
+                    saved = bytes(plugin.serialize())
+                    again = creator.deserialize_plugin("layer", saved)
+                    self.assertEqual((again.plugin_type, bytes(again.serialize())), (name, saved))
+
+    def test_a_users_library_and_nvidias_load_beside_ours(self):
+        for library in (SAMPLE, NVIDIAS):
+            self.assertTrue(self.registry.load_library(str(library)))
+        self.assertEqual(create(self.registry.get_creator("Weigh", "1"), {}).num_outputs, 1)
+        self.assertTrue(create(self.registry.get_creator("Stretch", "3", "sample"), {"times": 2}))
+        self.assertTrue(self.registry.get_creator("ROIAlign_TRT", "2"))
+
+    def test_a_library_can_be_unloaded_and_loaded_again(self):
+        in_new_process(f"""
+registry = trt.get_plugin_registry()
+registry.deregister_library(registry.load_library({str(OURS)!r}))
+assert registry.get_creator("GroupNorm", "1") is None
+assert registry.load_library({str(OURS)!r}) and registry.get_creator("GroupNorm", "1")
+""")
+
+    def test_the_library_for_another_version_says_so(self):
+        other = BUILD / f"lib/tensorrt-{21 - MAJOR}/libopwright_tensorrt.so"
+        if not other.exists():
+            self.skipTest(f"{other} was not built")
+        result = in_new_process(f"trt.get_plugin_registry().load_library({str(other)!r})")
+        self.assertIn(f"load the one in tensorrt-{MAJOR}/", result.stderr)
+
+
+if __name__ == "__main__":
+    if not OURS.exists():
+        print(f"Skipped: TensorRT {MAJOR} was left out. docs/tensorrt.md says how to add it.")
+        sys.exit()
+    unittest.main()

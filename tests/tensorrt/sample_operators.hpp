@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "opwright/operator.hpp"
+
+namespace opwright::tensorrt {
+
+/// A user's operators, with CPU kernels: `Weigh` in TPG's dialect, and `Stretch` in the native one.
+const std::vector<Operator>& sample_operators();
+
+}  // namespace opwright::tensorrt
