@@ -5,7 +5,7 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 
-.PHONY: demo test test-torch test-wheel bench lint opwright
+.PHONY: demo test test-tensorrt test-torch test-wheel bench lint opwright
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -15,6 +15,10 @@ demo: opwright
 test: $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
+
+test-tensorrt: $(BUILD)/build.ninja
+	cmake --build --preset $(PRESET) -j $(JOBS)
+	tests/tensorrt/real_runtimes.sh $(BUILD)
 
 test-torch: .deps/torch/ready $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS) --target python_harness

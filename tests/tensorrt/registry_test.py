@@ -153,7 +153,4 @@ assert registry.load_library({str(OURS)!r}) and registry.get_creator("GroupNorm"
 
 
 if __name__ == "__main__":
-    if not OURS.exists():
-        print(f"Skipped: TensorRT {MAJOR} was left out. docs/tensorrt.md says how to add it.")
-        sys.exit()
     unittest.main()
