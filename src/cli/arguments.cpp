@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "ops/builtin.hpp"
 
 namespace opwright::cli {
 
@@ -26,9 +27,9 @@ Attributes attributes_from(const std::vector<std::string>& arguments) {
   return {values.begin(), values.end()};
 }
 
-const Operator& named_operator(const std::string& name) {
+Operator named_operator(const std::string& name, const std::vector<Operator>& known) {
   try {
-    return find_operator(name);
+    return find_operator(name, known);
   } catch (const Error& error) {
     throw Error(ErrorKind::unreadable, error.what());
   }

@@ -18,6 +18,6 @@ NamedValues named_values(const std::string& option, const std::vector<std::strin
 Attributes attributes_from(const std::vector<std::string>& arguments);
 
 /// As `find_operator`, but an unknown name is wrong usage.
-const Operator& named_operator(const std::string& name);
+Operator named_operator(const std::string& name, const std::vector<Operator>& known);
 
 }  // namespace opwright::cli

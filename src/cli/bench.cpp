@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "cli/device_option.hpp"
+#include "cli/library_option.hpp"
 #include "cli/output_files.hpp"
 #include "cli/progress.hpp"
 #include "core/text.hpp"
@@ -51,6 +52,7 @@ class Bench final : public Command {
     return {
         {.name = "FILE", .value = &file_, .help = "Workloads, as JSON lines", .required = true},
         device_.option(),
+        library_.option(),
         {"--filter", &filters_, "Run only workloads whose name or op contains this", "TEXT"},
         {"--peers", &peers_file_, "Compare with the best_peer_us column of a table", "FILE.csv"},
         {"--json", &json_, "Write the results as JSON", "FILE"},
@@ -62,9 +64,10 @@ class Bench final : public Command {
     if (!peers_file_.empty())
       peers_ = parse_peers(read_file(peers_file_, kLargestFile), peers_file_);
     const std::vector<WorkloadLine> lines = chosen_lines();
+    const std::vector<Operator> known = library_.operators();
     std::vector<Workload> workloads;
     for (const WorkloadLine& line : lines) {
-      workloads.push_back(make_workload(line));
+      workloads.push_back(make_workload(line, known));
       name_width_ = std::max(name_width_, line.name.size());
     }
     const Device device = device_.device();
@@ -131,6 +134,7 @@ class Bench final : public Command {
 
   std::string file_;
   DeviceOption device_;
+  LibraryOption library_;
   std::vector<std::string> filters_;
   std::string peers_file_;
   std::string json_;

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
+#include "cli/library_option.hpp"
 #include "opwright/operator.hpp"
 #include "spec/spec.hpp"
 
@@ -26,18 +27,21 @@ void print_row(std::string_view label, const std::vector<Item>& items) {
 }
 
 struct List : Command {
-  std::vector<Option> options() override { return {}; }
+  std::vector<Option> options() override { return {library.option()}; }
 
   ExitStatus run() override {
-    for (const Operator& op : builtin_operators()) {
-      fmt::print("{}{}\n  {}\n", &op == builtin_operators().data() ? "" : "\n", op.name(),
-                 op.spec().doc);
+    const std::vector<Operator> known = library.operators();
+    for (const Operator& op : known) {
+      fmt::print("{}{}\n", &op == known.data() ? "" : "\n", op.name());
+      if (!op.spec().doc.empty()) fmt::print("  {}\n", op.spec().doc);
       print_row("inputs", op.spec().inputs);
       print_row("outputs", op.spec().outputs);
       print_row("attributes", op.spec().attributes);
     }
     return kSuccess;
   }
+
+  LibraryOption library;
 };
 
 const Registration<List> kList("list", "List the operators");

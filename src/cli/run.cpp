@@ -4,6 +4,7 @@
 #include "cli/arguments.hpp"
 #include "cli/command.hpp"
 #include "cli/device_option.hpp"
+#include "cli/library_option.hpp"
 #include "cli/output_files.hpp"
 #include "formats/npy.hpp"
 #include "opwright/plan_cache.hpp"
@@ -21,12 +22,13 @@ class Run final : public Command {
         {"--attr", &attributes_, "An attribute, as groups=32", "NAME=VALUE"},
         {"--output", &outputs_, "An output to save, as Y=y.npy", "NAME=FILE", true},
         device_.option(),
+        library_.option(),
         {"--force", &force_, "Replace output files that exist"},
     };
   }
 
   ExitStatus run() override {
-    const Operator& op = named_operator(op_);
+    const Operator op = named_operator(op_, library_.operators());
     const NamedValues saved = named_values("--output", outputs_);
     check_destinations(saved);
     const Device device = device_.device();
@@ -78,6 +80,7 @@ class Run final : public Command {
   std::vector<std::string> attributes_;
   std::vector<std::string> outputs_;
   DeviceOption device_;
+  LibraryOption library_;
   bool force_ = false;
 };
 

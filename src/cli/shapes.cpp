@@ -4,6 +4,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/command.hpp"
+#include "cli/library_option.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/spec_file.hpp"
@@ -77,14 +78,17 @@ struct Shapes : Command {
         {"--output", &outputs, "An optional output to ask for", "NAME"},
         {"--op", &name, "Which of the file's operators", "NAME"},
         {"--op-version", &version, "Which of its versions; by default the newest", "VERSION"},
+        library.option(),
     };
   }
 
   ExitStatus run() override {
-    const bool is_file =
-        source.find_first_of("./") != std::string::npos || std::filesystem::is_regular_file(source);
+    const std::vector<Operator> known = library.operators();
+    const bool is_path = source.find_first_of("./") != std::string::npos &&
+                         std::ranges::count(known, source, &Operator::name) == 0;
+    const bool is_file = is_path || std::filesystem::is_regular_file(source);
     const std::vector<OpSpec> specs =
-        is_file ? load_specs(source) : std::vector{named_operator(source).spec()};
+        is_file ? load_specs(source) : std::vector{named_operator(source, known).spec()};
     const OpSpec& spec = select_spec(specs, name, version);
     if (spec.outputs.empty()) refuse("{}: the spec names no outputs", spec.name);
 
@@ -134,6 +138,7 @@ struct Shapes : Command {
   std::vector<std::string> outputs;
   std::string name;
   std::string version;
+  LibraryOption library;
 };
 
 const Registration<Shapes> kShapes("shapes",

@@ -9,7 +9,8 @@
 #include "core/text.hpp"
 #include "harness/hosts.hpp"
 #include "harness/junit.hpp"
-#include "harness/suite.hpp"
+#include "harness/spec_suite.hpp"
+#include "ops/builtin.hpp"
 
 namespace opwright::cli {
 namespace {
@@ -44,16 +45,20 @@ class Test final : public Command {
          .value = &host_,
          .help = "What the calls go through",
          .choices = {"native", "tensorrt", "onnxruntime"}},
-        {"--library", &library_, "The host's plugin library; by default opwright's own", "LIB"},
+        {"--library", &libraries_,
+         "A generated project's library, or any other of the host's. The host loads the last",
+         "LIB"},
         {"--junit", &junit_, "Write a JUnit report", "FILE"},
     };
   }
 
   ExitStatus run() override {
     if (!junit_.empty()) require_room_for_report(junit_, kJUnitStart);
+    load_libraries();
     const std::vector<Suite> suites = load();
     const Device device = device_.device();
-    const CaseRunner host = open_host(host_, library_);
+    const CaseRunner host =
+        open_host(host_, host_ == "native" || libraries_.empty() ? "" : libraries_.back());
 
     std::vector<SuiteOutcome> outcomes;
     outcomes.reserve(suites.size());
@@ -67,18 +72,41 @@ class Test final : public Command {
   }
 
  private:
+  // The host's own library may be anybody's.
+  void load_libraries() {
+    for (const std::string& path : libraries_) {
+      if (host_ == "native" || &path != &libraries_.back() || is_generated_library(path))
+        generated_.push_back(load_library(path));
+    }
+  }
+
+  std::vector<Suite> suites_in(const std::string& file) const {
+    std::vector<Operator> own;
+    for (const Library& library : generated_) {
+      const auto& operators = host_ == "onnxruntime" ? library.operators : library.all_versions;
+      own.insert(own.end(), operators.begin(), operators.end());
+    }
+    std::vector<Suite> suites;
+    if (!own.empty() && is_spec_file(file)) suites = load_library_suites(file, op_, own);
+    if (!suites.empty()) return suites;
+    const bool has_foreign_plugin = generated_.size() < libraries_.size();
+    return {load_suite(file, op_,
+                       has_foreign_plugin ? OtherSpecs::describe_a_plugin : OtherSpecs::refuse,
+                       known_operators(generated_))};
+  }
+
   // Every file is read before any case runs, so that a slip in the last is found at once.
   std::vector<Suite> load() const {
     std::vector<Suite> suites;
     std::vector<std::string> names;
     for (const std::string& file : files_) {
-      Suite suite = load_suite(
-          file, op_, library_.empty() ? OtherSpecs::refuse : OtherSpecs::describe_a_plugin);
-      for (const Case& test : suite.cases) names.push_back(test.name);
-      std::erase_if(suite.cases, [&](const Case& test) {
-        return !only_.empty() && std::ranges::count(only_, test.name) == 0;
-      });
-      if (only_.empty() || !suite.cases.empty()) suites.push_back(std::move(suite));
+      for (Suite& suite : suites_in(file)) {
+        for (const Case& test : suite.cases) names.push_back(test.name);
+        std::erase_if(suite.cases, [&](const Case& test) {
+          return !only_.empty() && std::ranges::count(only_, test.name) == 0;
+        });
+        if (only_.empty() || !suite.cases.empty()) suites.push_back(std::move(suite));
+      }
     }
     for (const std::string& name : only_) {
       if (std::ranges::count(names, name) > 0) continue;
@@ -87,10 +115,28 @@ class Test final : public Command {
     return suites;
   }
 
+  bool is_its_own_reference(const Suite& suite) const {
+    const auto is_suites = [&](const Operator& op) { return &op.spec() == &suite.op.spec(); };
+    const auto defines_it = [&](const Library& library) {
+      return std::ranges::any_of(library.all_versions, is_suites);
+    };
+    const auto has_data = [](const CaseOutput& output) { return static_cast<bool>(output.data); };
+    const auto expects_nothing = [&](const Case& test) {
+      return !test.oracle && !test.error && std::ranges::none_of(test.outputs, has_data);
+    };
+    return std::ranges::any_of(generated_, defines_it) &&
+           std::ranges::any_of(suite.cases, expects_nothing);
+  }
+
   SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
     fmt::print("{}: {} {} of {} on {}\n", suite.file.string(), suite.cases.size(),
                suite.cases.size() == 1 ? "case" : "cases", suite.op.name(), to_string(device));
     print_notes(suite.notes);
+    if (!device.is_cuda() && is_its_own_reference(suite)) {
+      print_notes(
+          {"the CPU function is its own reference, so this checks that it writes every "
+           "output and nothing else, but not its values"});
+    }
     SuiteOutcome outcomes{suite.file.string()};
     for (const Case& test : suite.cases) {
       print_notes(test.notes);
@@ -112,7 +158,8 @@ class Test final : public Command {
                                       shell_quoted(suite.file.string()));
     if (!op_.empty()) command += fmt::format(" --op {}", shell_quoted(op_));
     if (host_ != "native") command += fmt::format(" --host {}", host_);
-    if (!library_.empty()) command += fmt::format(" --library {}", shell_quoted(library_));
+    for (const std::string& path : libraries_)
+      command += fmt::format(" --library {}", shell_quoted(path));
     return fmt::format("{} --device {} --case {}", command, device.is_cuda() ? "cuda" : "cpu",
                        shell_quoted(test.name));
   }
@@ -122,7 +169,8 @@ class Test final : public Command {
   std::vector<std::string> only_;
   DeviceOption device_;
   std::string host_ = "native";
-  std::string library_;
+  std::vector<std::string> libraries_;
+  std::vector<Library> generated_;
   std::string junit_;
   int passed_ = 0;
   int failed_ = 0;

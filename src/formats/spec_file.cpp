@@ -24,25 +24,27 @@ bool has_key_at(const yaml::Node& node, int depth, std::initializer_list<std::st
 }
 
 // Each dialect has two marks, so that a misspelling of one is still reported in the right terms.
-std::vector<OpSpec> read_document(const yaml::Node& root, Diagnostics& diagnostics) {
+std::vector<OpSpec> read_document(const yaml::Node& root, SpecFile& file) {
+  Diagnostics& diagnostics = file.diagnostics;
   if (!root.is_map()) {
     diagnostics.error(root.location, "this is not a spec: expected a map with keys such as 'name'");
     return {};
   }
   const yaml::Node* name = root.find("name");
-  if ((name == nullptr || name->is_map()) &&
-      has_key_at(root, 1, {"plugin_type", "support_format_combination"}))
-    return read_tpg(root, diagnostics);
-  if (root.find("versions") != nullptr || has_key_at(root, 2, {"attribute_types"}))
-    return read_plugin_config(root, diagnostics);
-  return read_native(root, diagnostics);
+  const bool is_tpg = (name == nullptr || name->is_map()) &&
+                      has_key_at(root, 1, {"plugin_type", "support_format_combination"});
+  if (!is_tpg && root.find("versions") == nullptr && !has_key_at(root, 2, {"attribute_types"}))
+    return read_native(root, diagnostics);
+  file.is_native = false;
+  return is_tpg ? read_tpg(root, diagnostics) : read_plugin_config(root, diagnostics);
 }
 
-std::vector<OpSpec> read_documents(Diagnostics& diagnostics) {
+std::vector<OpSpec> read_documents(SpecFile& file) {
+  Diagnostics& diagnostics = file.diagnostics;
   std::vector<OpSpec> specs;
   std::set<std::tuple<std::string, std::string, std::string>> identities;
   for (const yaml::Node& root : yaml::parse(diagnostics)) {
-    for (OpSpec& spec : read_document(root, diagnostics)) {
+    for (OpSpec& spec : read_document(root, file)) {
       lint(spec, diagnostics);
       if (!identities.emplace(spec.name_space, spec.name, spec.version).second) {
         diagnostics.error(spec.location, "version {} of '{}' is described twice", spec.version,
@@ -61,7 +63,7 @@ std::vector<OpSpec> read_documents(Diagnostics& diagnostics) {
 SpecFile read_specs(std::string name, std::string text) {
   SpecFile file{{}, Diagnostics(std::move(name), std::move(text))};
   try {
-    file.specs = read_documents(file.diagnostics);
+    file.specs = read_documents(file);
   } catch (const TooManyErrors&) {
     return file;
   }
@@ -76,6 +78,17 @@ std::vector<OpSpec> load_specs(const std::filesystem::path& path) {
   SpecFile file = read_spec_file(path);
   file.diagnostics.throw_errors();
   return std::move(file.specs);
+}
+
+// NVIDIA's specs give a path from the root of their repository, so the base name is tried too.
+std::optional<std::filesystem::path> find_beside(const std::filesystem::path& spec_file,
+                                                 const std::filesystem::path& named) {
+  for (const std::filesystem::path& path :
+       {spec_file.parent_path() / named, spec_file.parent_path() / named.filename()}) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored)) return path;
+  }
+  return std::nullopt;
 }
 
 const OpSpec& select_spec(const std::vector<OpSpec>& specs, std::string_view name,

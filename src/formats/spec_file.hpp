@@ -13,6 +13,8 @@ struct SpecFile {
   /// Empty if there are errors.
   std::vector<OpSpec> specs;
   Diagnostics diagnostics;
+  /// Whether all of it is in the native dialect.
+  bool is_native = true;
 };
 
 /// `name` is what diagnostics call the text.
@@ -28,6 +30,10 @@ std::vector<OpSpec> load_specs(const std::filesystem::path& path);
 /// version means the newest. Throws `unreadable`, with the choices, if that settles on none.
 const OpSpec& select_spec(const std::vector<OpSpec>& specs, std::string_view name,
                           std::string_view version);
+
+/// A file that a spec names, looked for relative to the spec and then beside it.
+std::optional<std::filesystem::path> find_beside(const std::filesystem::path& spec_file,
+                                                 const std::filesystem::path& named);
 
 /// In the native dialect. Reading it gives the same specs.
 std::string print_specs(const std::vector<OpSpec>& specs);

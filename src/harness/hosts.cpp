@@ -12,8 +12,7 @@ std::map<std::string, HostOpener>& hosts() {
   return registered;
 }
 
-CaseRunner open_native(const std::filesystem::path& library) {
-  if (!library.empty()) fail(ErrorKind::unreadable, "--library needs the --host that it is for");
+CaseRunner open_native(const std::filesystem::path& /*library*/) {
   return [](const Operator& op, const Case& test, Device device) {
     return run_case(op, test, device);
   };

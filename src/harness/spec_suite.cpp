@@ -5,6 +5,8 @@
 #include "formats/spec_file.hpp"
 #include "harness/config_cases.hpp"
 #include "harness/reference_script.hpp"
+#include "ops/builtin.hpp"
+#include "spec/signatures.hpp"
 
 namespace opwright {
 namespace {
@@ -34,16 +36,6 @@ void check_limits(const std::vector<OpSpec>& specs) {
     refuse("its configs expand to more than the limit of {} cases", kMostCases);
   if (elements > kMostAttributeElements)
     refuse("its cases hold more than the limit of {} attribute values", kMostAttributeElements);
-}
-
-// NVIDIA's specs give a path from the root of their repository, so the base name is tried too.
-std::optional<fs::path> find_beside(const fs::path& spec_file, const fs::path& named) {
-  for (const fs::path& path :
-       {spec_file.parent_path() / named, spec_file.parent_path() / named.filename()}) {
-    std::error_code ignored;
-    if (fs::is_regular_file(path, ignored)) return path;
-  }
-  return std::nullopt;
 }
 
 Oracle script_oracle(const fs::path& script, const OpSpec& spec, const Operator& op) {
@@ -100,6 +92,22 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
   }
 }
 
+std::vector<Config> default_configs(const OpSpec& spec) {
+  const bool takes_any_type = spec.combinations.empty() && !spec.inputs.front().has_type();
+  std::vector<Config> configs;
+  for (const InputTypes& types : type_signatures(spec)) {
+    if (takes_any_type && types.front() != DType::float32) continue;
+    Config& config = configs.emplace_back();
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      const std::optional<DType> dtype = types[i];
+      if (!dtype) continue;
+      config.name += fmt::format("{}{}", config.types.empty() ? "" : "+", to_string(*dtype));
+      config.types.push_back({spec.inputs[i].name, *dtype});
+    }
+  }
+  return configs;
+}
+
 }  // namespace
 
 Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const Operator& op) {
@@ -110,7 +118,8 @@ Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const O
   return suite;
 }
 
-Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpecs others) {
+Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpecs others,
+                      const std::vector<Operator>& known) {
   std::vector<OpSpec> specs = load_specs(file);
   try {
     const std::string name =
@@ -118,14 +127,36 @@ Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpe
     std::erase_if(specs, [&](const OpSpec& spec) { return spec.name != name; });
     const std::string& wanted = op_name.empty() ? name : op_name;
     if (others == OtherSpecs::describe_a_plugin && wanted == name &&
-        std::ranges::count(builtin_operators(), name, &Operator::name) == 0) {
+        std::ranges::count(known, name, &Operator::name) == 0) {
       const OpSpec newest = select_spec(specs, name, "");
       return spec_suite(file, {newest}, {std::make_shared<const OpSpec>(newest), {}});
     }
-    return spec_suite(file, specs, find_operator(wanted));
+    return spec_suite(file, specs, find_operator(wanted, known));
   } catch (const Error& error) {
     fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());
   }
+}
+
+std::vector<Suite> load_library_suites(const fs::path& file, const std::string& op_name,
+                                       const std::vector<Operator>& operators) {
+  std::vector<Suite> suites;
+  for (OpSpec& spec : load_specs(file)) {
+    const auto op = std::ranges::find_if(operators, [&](const Operator& candidate) {
+      const OpSpec& theirs = candidate.spec();
+      return std::tie(theirs.name_space, theirs.name, theirs.version) ==
+             std::tie(spec.name_space, spec.name, spec.version);
+    });
+    if (op == operators.end() || spec.inputs.empty() || (!op_name.empty() && op_name != spec.name))
+      continue;
+    const bool has_configs = !spec.tests.configs.empty();
+    if (!has_configs) spec.tests.configs = default_configs(spec);
+    Suite& suite = suites.emplace_back(spec_suite(file, {spec}, *op));
+    if (!has_configs) {
+      suite.notes.emplace_back(
+          "the spec has no tests.configs, so each type is tried with the attributes' defaults");
+    }
+  }
+  return suites;
 }
 
 }  // namespace opwright

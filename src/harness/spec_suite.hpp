@@ -17,6 +17,12 @@ Suite spec_suite(const std::filesystem::path& file, const std::vector<OpSpec>& s
 /// Reads a spec file. `op_name`, unless it is empty, is the operator to run, and also chooses
 /// between the file's operators.
 Suite load_spec_suite(const std::filesystem::path& file, const std::string& op_name,
-                      OtherSpecs others);
+                      OtherSpecs others, const std::vector<Operator>& known);
+
+/// A suite for each spec of the file that one of `operators` has the name and version of; with an
+/// `op_name`, only for those of that name. One without configs is tried in each of its types.
+std::vector<Suite> load_library_suites(const std::filesystem::path& file,
+                                       const std::string& op_name,
+                                       const std::vector<Operator>& operators);
 
 }  // namespace opwright

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "formats/case_file.hpp"
 #include "harness/spec_suite.hpp"
+#include "ops/builtin.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -22,10 +23,11 @@ bool has_inputs_of(const Operator& op, const Case& test) {
   return matched == test.inputs.size();
 }
 
-const Operator& guess_operator(const std::filesystem::path& file, const std::vector<Case>& cases) {
+const Operator& guess_operator(const std::filesystem::path& file, const std::vector<Case>& cases,
+                               const std::vector<Operator>& known) {
   const Operator* longest = nullptr;
   std::vector<const Operator*> matching;
-  for (const Operator& op : builtin_operators()) {
+  for (const Operator& op : known) {
     if (file.filename().string().starts_with(op.name()) &&
         (longest == nullptr || op.name().size() > longest->name().size())) {
       longest = &op;
@@ -41,13 +43,19 @@ const Operator& guess_operator(const std::filesystem::path& file, const std::vec
 
 }  // namespace
 
-Suite load_suite(const std::filesystem::path& file, const std::string& op_name, OtherSpecs others) {
+bool is_spec_file(const std::filesystem::path& file) {
   const std::string extension = lower_case(file.extension().string());
-  if (extension == ".yaml" || extension == ".yml") return load_spec_suite(file, op_name, others);
+  return extension == ".yaml" || extension == ".yml";
+}
+
+Suite load_suite(const std::filesystem::path& file, const std::string& op_name, OtherSpecs others,
+                 const std::vector<Operator>& known) {
+  if (is_spec_file(file)) return load_spec_suite(file, op_name, others, known);
   CaseFile read = parse_case_file(read_file(file, kLargestCaseFile), file.string());
   const std::string& name = read.op.empty() ? op_name : read.op;
   try {
-    const Operator& op = name.empty() ? guess_operator(file, read.cases) : find_operator(name);
+    const Operator& op =
+        name.empty() ? guess_operator(file, read.cases, known) : find_operator(name, known);
     return {file, op, std::move(read.cases)};
   } catch (const Error& error) {
     fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());

@@ -28,6 +28,10 @@ enum class OtherSpecs : std::uint8_t {
 /// the operator is the one that the file names; else `op_name`, unless that is empty; else the one
 /// that the file's name starts with; else the only one that has the tensors of every case.
 Suite load_suite(const std::filesystem::path& file, const std::string& op_name,
-                 OtherSpecs others = OtherSpecs::refuse);
+                 OtherSpecs others = OtherSpecs::refuse,
+                 const std::vector<Operator>& known = builtin_operators());
+
+/// Whether `load_suite` takes the file for a spec.
+bool is_spec_file(const std::filesystem::path& file);
 
 }  // namespace opwright

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "formats/case_file.hpp"
+#include "ops/builtin.hpp"
 
 namespace opwright {
 namespace {
@@ -13,11 +14,11 @@ std::map<std::string, WorkloadMaker>& makers() {
   return registered;
 }
 
-Workload translate(const WorkloadLine& line) {
+Workload translate(const WorkloadLine& line, const std::vector<Operator>& operators) {
   const JsonNode& node = line.fields.line();
   if (node.find("inputs")) {
     line.fields.allow_keys({"attrs", "inputs", "outputs"});
-    return {line.op, find_operator(line.op), read_call(node)};
+    return {line.op, find_operator(line.op, operators), read_call(node)};
   }
   if (makers().contains(line.op)) return makers().at(line.op)(line.fields, Random(line.seed));
   std::vector<std::string> known;
@@ -32,9 +33,9 @@ WorkloadRegistration::WorkloadRegistration(const char* op, WorkloadMaker maker) 
   makers()[op] = maker;
 }
 
-Workload make_workload(const WorkloadLine& line) {
+Workload make_workload(const WorkloadLine& line, const std::vector<Operator>& known) {
   try {
-    Workload workload = translate(line);
+    Workload workload = translate(line, known);
     workload.test.name = line.name;
     workload.test.seed = line.seed;
     workload.test.misaligned = line.misaligned;

@@ -25,7 +25,8 @@ struct WorkloadRegistration {
 };
 
 /// A line with `inputs` is a call to any operator, written as in a case file. Makes no data.
-Workload make_workload(const WorkloadLine& line);
+Workload make_workload(const WorkloadLine& line,
+                       const std::vector<Operator>& known = builtin_operators());
 
 CaseInput normal_input(std::string name, const TensorDesc& desc, Random random, double mean = 0);
 

@@ -29,7 +29,8 @@ Plan Operator::plan(const Call& call, const Target& target) const {
   }
   const Planner planner = on_gpu ? implementation_.plan_cuda : implementation_.plan_cpu;
   if (planner == nullptr) {
-    fail(ErrorKind::unavailable, "{} has no kernel for {}", name(), to_string(target.device));
+    fail(ErrorKind::unavailable, "{} has no kernel for {}: it is not implemented, or was not built",
+         name(), to_string(target.device));
   }
   Target resolved = target;
   if (target.threads == 0) resolved.threads = on_gpu ? 1 : default_thread_pool().size();

@@ -28,9 +28,23 @@ const std::vector<Operator>& builtin_operators() {
   return operators;
 }
 
-const Operator& find_operator(std::string_view name) {
-  std::vector<std::string> names;
+std::vector<Operator> known_operators(const std::vector<Library>& libraries) {
+  std::vector<Operator> known;
+  for (const Library& library : libraries)
+    known.insert(known.end(), library.operators.begin(), library.operators.end());
   for (const Operator& op : builtin_operators()) {
+    if (std::ranges::count(known, op.name(), &Operator::name) == 0) known.push_back(op);
+  }
+  return known;
+}
+
+const Operator& find_operator(std::string_view name) {
+  return find_operator(name, builtin_operators());
+}
+
+const Operator& find_operator(std::string_view name, const std::vector<Operator>& known) {
+  std::vector<std::string> names;
+  for (const Operator& op : known) {
     if (op.name() == name) return op;
     names.push_back(op.name());
   }

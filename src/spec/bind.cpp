@@ -125,8 +125,10 @@ Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attribut
       infer_call(spec, std::move(inputs), attributes, optional_outputs, strides);
   for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
     if (inferred.outputs[i] && !inferred.call.outputs[i]) {
-      refuse("{}: the spec has no rule for the shape of output '{}'", spec.name,
-             spec.outputs[i].name);
+      refuse(
+          "{}: the spec has no rule for the shape of output '{}'; give it a 'shape' there, or "
+          "write a shape function",
+          spec.name, spec.outputs[i].name);
     }
   }
   return std::move(inferred.call);

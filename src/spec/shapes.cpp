@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "spec/shape_function.hpp"
 
 namespace opwright {
 namespace {
@@ -244,7 +245,9 @@ Scope scope_of(const Attributes& attributes, Algebra* algebra) {
 
 InferredShapes infer_shapes(const OpSpec& spec, const InputShapes& inputs, Scope attributes,
                             const FormatTest& suits_format) {
-  return Inference(spec, std::move(attributes)).run(inputs, suits_format);
+  InferredShapes shapes = Inference(spec, std::move(attributes)).run(inputs, suits_format);
+  if (spec.shape_function != nullptr) apply_shape_function(spec, inputs, shapes);
+  return shapes;
 }
 
 }  // namespace opwright

@@ -1,0 +1,48 @@
+// For the functions of a generated project, which docs/generate.md describes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "opwright/error.hpp"
+#include "opwright/kernel.hpp"
+#include "opwright/size.hpp"
+
+/// Marks a function that the CPU and the CUDA code share.
+#ifdef __CUDACC__
+#define OPWRIGHT_HOST_DEVICE __host__ __device__
+#else
+#define OPWRIGHT_HOST_DEVICE
+#endif
+
+namespace opwright {
+
+/// An attribute of any rank but 0 and 1, in row-major order.
+template <typename T>
+struct TensorAttribute {
+  std::vector<T> values;
+  Dims shape;
+};
+
+/// Fails the call, so that a kernel which is not written yet never passes for one that works.
+[[noreturn]] void not_implemented(const std::string& what);
+
+namespace detail {
+using RangeTask = void (*)(const void* body, std::int64_t begin, std::int64_t end);
+void run_ranges(const Context& context, std::int64_t count, std::int64_t grain, RangeTask task,
+                const void* body);
+}  // namespace detail
+
+/// Runs `body(i)` for each i in [0, count) on the host's threads, which take at least `grain` at a
+/// time. If one throws, so does this.
+template <typename Body>
+void for_each_index(const Context& context, std::int64_t count, const Body& body,
+                    std::int64_t grain = 4096) {
+  const auto task = [](const void* erased, std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) (*static_cast<const Body*>(erased))(i);
+  };
+  detail::run_ranges(context, count, grain, task, &body);
+}
+
+}  // namespace opwright

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "ops/builtin.hpp"
+
+namespace opwright::cli {
+
+/// --library, for the commands that take an operator's name.
+class LibraryOption {
+ public:
+  Option option() {
+    return {"--library", &paths_, "Add the operators of a generated project's library", "LIB"};
+  }
+
+  std::vector<Operator> operators() const {
+    std::vector<Library> libraries;
+    libraries.reserve(paths_.size());
+    for (const std::string& path : paths_) libraries.push_back(load_library(path));
+    return known_operators(libraries);
+  }
+
+ private:
+  std::vector<std::string> paths_;
+};
+
+}  // namespace opwright::cli

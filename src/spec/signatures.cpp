@@ -1,0 +1,38 @@
+#include "spec/signatures.hpp"
+
+#include <utility>
+
+namespace opwright {
+namespace {
+
+bool decides_output_types(const OpSpec& spec, const TensorSpec& input) {
+  const auto names_input = [&](const Combination& combination) {
+    return find_named(combination, input.name) != nullptr;
+  };
+  if (&input == spec.inputs.data() || std::ranges::any_of(spec.combinations, names_input))
+    return true;
+  return std::ranges::any_of(spec.outputs, [&](const TensorSpec& output) {
+    if (!output.has_type()) return output.forms.front().like == input.name;
+    const auto first =
+        std::ranges::find(spec.inputs, output.type_variable, &TensorSpec::type_variable);
+    return !output.type_variable.empty() && std::to_address(first) == &input;
+  });
+}
+
+}  // namespace
+
+std::vector<InputTypes> type_signatures(const OpSpec& spec) {
+  std::vector<InputTypes> signatures = {InputTypes(spec.inputs.size())};
+  for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
+    if (!decides_output_types(spec, spec.inputs[i])) continue;
+    for (InputTypes& types : std::exchange(signatures, {})) {
+      for (const std::string& name : dtype_names()) {
+        types[i] = parse_dtype(name);
+        if (accepts_types(spec, types)) signatures.push_back(types);
+      }
+    }
+  }
+  return signatures;
+}
+
+}  // namespace opwright
