@@ -5,7 +5,7 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 
-.PHONY: demo test test-tensorrt test-torch test-wheel bench lint opwright
+.PHONY: demo test test-examples test-onnxruntime test-tensorrt test-torch test-wheel bench lint opwright
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -15,6 +15,14 @@ demo: opwright
 test: $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
+
+test-examples: .deps/torch/ready $(BUILD)/build.ninja
+	cmake --build --preset $(PRESET) -j $(JOBS)
+	tests/examples/run.sh $(BUILD) .deps/torch
+
+# `make test` has the newest ONNX Runtime, and this the oldest that is supported.
+test-onnxruntime: opwright .deps/onnxruntime-oldest/ready
+	OPWRIGHT_PREFIX=$(BUILD) .deps/onnxruntime-oldest/bin/python -m pytest tests/onnxruntime
 
 test-tensorrt: $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS)
@@ -51,4 +59,9 @@ $(BUILD)/build.ninja: | .deps/ready
 .deps/torch/ready: tests/python/requirements.txt | .deps/ready
 	.deps/venv/bin/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@
+
+.deps/onnxruntime-oldest/ready: | .deps/ready
+	.deps/venv/bin/python -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check onnxruntime==1.24.1 onnx pytest
 	touch $@

@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 
 system_packages=(ca-certificates g++ cmake ninja-build python3 python3-dev python3-venv
   libgtest-dev libgmock-dev librapidcheck-dev)
-python_packages=('py-rattler>=0.30,<1' 'nanobind>=3,<4' numpy jsonschema pytest pyyaml)
+python_packages=('py-rattler>=0.30,<1' 'nanobind>=3,<4' numpy jsonschema onnx onnxruntime
+  pytest pyyaml)
 if [[ ${1:-} == --lint ]]; then
   system_packages+=(clang-format clang-tidy git)
   python_packages+=(ruff mypy)

@@ -1,0 +1,156 @@
+#include "hosts/onnxruntime/adapter.hpp"
+
+#include <list>
+
+#include "hosts/onnxruntime/node.hpp"
+#include "hosts/onnxruntime/shape_inference.hpp"
+#include "spec/signatures.hpp"
+
+namespace opwright::onnxruntime {
+namespace {
+
+// No exception may reach the runtime.
+template <typename Body>
+OrtStatus* status_of(const OrtApi& api, const Body& body) noexcept {
+  try {
+    body();
+    return nullptr;
+  } catch (const Error& error) {
+    return api.CreateStatus(error.kind() == ErrorKind::refused ? ORT_INVALID_ARGUMENT : ORT_FAIL,
+                            error.what());
+  } catch (const std::exception& error) {
+    return api.CreateStatus(ORT_FAIL, error.what());
+  } catch (...) {
+    return api.CreateStatus(ORT_FAIL, "an operator threw something that is not an exception");
+  }
+}
+
+OrtCustomOpInputOutputCharacteristic presence_of(const TensorSpec& tensor) {
+  return tensor.optional ? INPUT_OUTPUT_OPTIONAL : INPUT_OUTPUT_REQUIRED;
+}
+
+// The runtime does not tell this callback which operator it asks about, so each answer is a
+// function of its own. The usual one is enough: any other output just gets its own memory.
+std::size_t first_output_replaces_first_input(int** inputs, int** outputs) {
+  static int first = 0;
+  *inputs = *outputs = &first;
+  return 1;
+}
+
+// One operator, for one provider and one signature.
+class CustomOp : public OrtCustomOp {
+ public:
+  CustomOp(Operator op, DeviceKind device, InputTypes inputs, OptionalOutputs optional_outputs)
+      : OrtCustomOp{.version = kApiVersion},
+        op_(std::move(op)),
+        device_(device),
+        inputs_(std::move(inputs)),
+        outputs_(infer_types(op_.spec(), inputs_)),
+        optional_outputs_(optional_outputs) {
+    describe();
+    connect();
+  }
+
+ private:
+  using Handle = const OrtCustomOp*;
+
+  static const CustomOp& self(Handle op) { return *static_cast<const CustomOp*>(op); }
+
+  void describe() {
+    GetName = [](Handle op) { return self(op).op_.name().c_str(); };
+    GetExecutionProviderType = [](Handle op) {
+      return self(op).device_ == DeviceKind::cuda ? kCudaProvider : nullptr;
+    };
+    GetInputTypeCount = [](Handle op) { return self(op).inputs_.size(); };
+    GetOutputTypeCount = [](Handle op) { return self(op).outputs_.size(); };
+    GetInputType = [](Handle op, std::size_t i) {
+      const std::optional<DType> dtype = self(op).inputs_[i];
+      return dtype ? to_onnx(*dtype) : ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+    };
+    GetOutputType = [](Handle op, std::size_t i) { return to_onnx(self(op).outputs_[i].dtype); };
+    GetInputCharacteristic = [](Handle op, std::size_t i) {
+      return presence_of(self(op).op_.spec().inputs[i]);
+    };
+    GetOutputCharacteristic = [](Handle op, std::size_t i) {
+      return presence_of(self(op).op_.spec().outputs[i]);
+    };
+    GetInputMemoryType = [](Handle, std::size_t) { return OrtMemTypeDefault; };
+    const OpSpec& spec = op_.spec();
+    if (!spec.inputs.empty() && !spec.outputs.empty() &&
+        spec.outputs.front().in_place == spec.inputs.front().name) {
+      GetMayInplace = first_output_replaces_first_input;
+      ReleaseMayInplace = [](int*, int*) {};
+    }
+  }
+
+  void connect() {
+    CreateKernelV2 = [](Handle op, const OrtApi* api, const OrtKernelInfo* info, void** node) {
+      return status_of(*api, [&] {
+        *node = new Node(self(op).op_, self(op).device_, Ort::ConstKernelInfo(info));
+      });
+    };
+    KernelComputeV2 = [](void* node, OrtKernelContext* context) {
+      return status_of(Ort::GetApi(), [&] { static_cast<Node*>(node)->run(context); });
+    };
+    KernelDestroy = [](void* node) { delete static_cast<Node*>(node); };
+    InferOutputShapeFn = [](Handle op, OrtShapeInferContext* context) -> OrtStatus* {
+      // A node that breaks the spec gets no shapes. Its kernel says why, since the runtime would
+      // drop an error from here.
+      const Ort::Status dropped(status_of(Ort::GetApi(), [&] {
+        infer_node_shapes(self(op).op_.spec(), context, self(op).optional_outputs_);
+      }));
+      return nullptr;
+    };
+  }
+
+  Operator op_;
+  DeviceKind device_;
+  InputTypes inputs_;
+  std::vector<OutputType> outputs_;
+  OptionalOutputs optional_outputs_;
+};
+
+// What sessions point to for as long as the library is loaded.
+class Registry {
+ public:
+  Registry(const Domains& domains, OptionalOutputs optional_outputs) {
+    for (const auto& [name, operators] : domains) {
+      Ort::CustomOpDomain& registered = domains_.emplace_back(name.c_str());
+      for (const Operator& op : operators) {
+        // The runtime takes a node's output types from the custom operator that its inputs match.
+        // Other inputs' types are left to the spec, whose refusals say more than the runtime's.
+        for (const InputTypes& types : type_signatures(op.spec())) {
+          const auto add = [&](DeviceKind device) {
+            registered.Add(&ops_.emplace_back(op, device, types, optional_outputs));
+          };
+          if (op.implementation().plan_cpu != nullptr) add(DeviceKind::cpu);
+          if (op.implementation().plan_cuda != nullptr) add(DeviceKind::cuda);
+        }
+      }
+    }
+  }
+
+  void add_to(OrtSessionOptions* options) const {
+    for (const Ort::CustomOpDomain& domain : domains_)
+      Ort::UnownedSessionOptions(options).Add(domain);
+  }
+
+ private:
+  std::list<CustomOp> ops_;
+  std::vector<Ort::CustomOpDomain> domains_;
+};
+
+}  // namespace
+
+OrtStatus* register_domains(OrtSessionOptions* options, const OrtApiBase* runtime,
+                            Domains (*list_domains)()) noexcept {
+  // Even a runtime that is too old has the first version, in which to be told so.
+  return status_of(*runtime->GetApi(1), [&] {
+    attach_to(*runtime);
+    // Never destroyed: at exit the runtime, which owns the domains' memory, may be gone.
+    static const auto* const registry = new Registry(list_domains(), optional_outputs_in(*runtime));
+    registry->add_to(options);
+  });
+}
+
+}  // namespace opwright::onnxruntime

@@ -1,0 +1,25 @@
+// Makes operators into ONNX Runtime's custom operators. Using it needs none of that runtime's
+// headers.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hosts/onnxruntime/domain.hpp"
+#include "opwright/operator.hpp"
+
+struct OrtApiBase;
+struct OrtSessionOptions;
+struct OrtStatus;
+
+namespace opwright::onnxruntime {
+
+/// The operators at opset 1 of each ONNX domain. Two libraries in one session cannot share one.
+using Domains = std::map<std::string, std::vector<Operator>>;
+
+/// All that a library's `RegisterCustomOps` has to do. It calls `list_domains` only once.
+OrtStatus* register_domains(OrtSessionOptions* options, const OrtApiBase* runtime,
+                            Domains (*list_domains)()) noexcept;
+
+}  // namespace opwright::onnxruntime

@@ -1,0 +1,96 @@
+#include "hosts/onnxruntime/shape_inference.hpp"
+
+#include <random>
+
+#include "core/text.hpp"
+#include "hosts/onnxruntime/attributes.hpp"
+#include "spec/shapes.hpp"
+#include "spec/types.hpp"
+
+namespace opwright::onnxruntime {
+namespace {
+
+// ONNX has names for unknown extents, but no arithmetic on them.
+class NamedExtents final : public Algebra {
+ public:
+  Dim add(std::string name) {
+    names_.push_back(std::move(name));
+    return Dim::term(names_.size() - 1);
+  }
+
+  Dim apply(DimOp /*op*/, Dim /*a*/, Dim /*b*/) override { return add(""); }
+
+  // The runtime takes an extent with no name for the number -1, and two with one name for equal.
+  const std::string& name_of(Dim term) {
+    std::string& name = names_[term.id()];
+    if (name.empty()) {
+      std::random_device random;
+      name = fmt::format("unknown_{:08x}{:08x}", random(), random());
+    }
+    return name;
+  }
+
+ private:
+  std::vector<std::string> names_;
+};
+
+DimList dims_of(Ort::ConstTensorTypeAndShapeInfo info, NamedExtents& extents) {
+  const std::vector<std::int64_t> numbers = info.GetShape();
+  const std::vector<const char*> names = info.GetSymbolicDimensions();
+  DimList dims;
+  for (std::size_t axis = 0; axis < numbers.size(); ++axis)
+    dims.push_back(numbers[axis] >= 0 ? numbers[axis] : extents.add(names[axis]));
+  return dims;
+}
+
+Ort::TensorTypeAndShapeInfo info_of(DType dtype, const OutputExtents& dims, NamedExtents& extents) {
+  std::vector<std::int64_t> numbers;
+  std::vector<std::string> names;
+  for (const std::optional<Dim>& ruled : dims) {
+    const Dim dim = ruled ? *ruled : extents.add("");
+    numbers.push_back(dim.is_known() ? dim.number() : -1);
+    names.push_back(dim.is_known() ? "" : extents.name_of(dim));
+  }
+  return Ort::TensorTypeAndShapeInfo(to_onnx(dtype), numbers, &names);
+}
+
+}  // namespace
+
+OptionalOutputs optional_outputs_in(const OrtApiBase& runtime) {
+  constexpr std::int64_t kFirstSafeMinor = 25;
+  const auto minor = parse_int(split(runtime.GetVersionString(), '.').at(1));
+  return minor >= kFirstSafeMinor ? OptionalOutputs::inferred : OptionalOutputs::left_unknown;
+}
+
+void infer_node_shapes(const OpSpec& spec, OrtShapeInferContext* node,
+                       OptionalOutputs optional_outputs) {
+  const OrtApi& api = Ort::GetApi();
+  std::size_t count = 0;
+  Ort::ThrowOnError(api.ShapeInferContext_GetInputCount(node, &count));
+  NamedExtents extents;
+  InputTypes types(spec.inputs.size());
+  InputShapes shapes(spec.inputs.size());
+  for (std::size_t i = 0; i < std::min(count, shapes.size()); ++i) {
+    OrtTensorTypeAndShapeInfo* found = nullptr;
+    if (!Ort::Status(api.ShapeInferContext_GetInputTypeShape(node, i, &found)).IsOK()) continue;
+    const Ort::ConstTensorTypeAndShapeInfo info(found);
+    if (info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED) continue;
+    // An unknown rank reads as 0, and a shape built on that would be silently wrong.
+    if (info.GetDimensionsCount() == 0) return;
+    types[i] = from_onnx(info.GetElementType(), spec.inputs[i].name);
+    shapes[i] = dims_of(info, extents);
+  }
+
+  const Attributes attributes = attributes_of(spec, node);
+  const InferredShapes inferred = infer_shapes(spec, shapes, scope_of(attributes, &extents));
+  const std::vector<OutputType> output_types = infer_types(spec, types);
+  for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
+    const std::optional<OutputExtents>& dims = inferred.outputs[i].extents;
+    if (!dims || (spec.outputs[i].optional && optional_outputs == OptionalOutputs::left_unknown))
+      continue;
+    Ort::ThrowOnError(api.ShapeInferContext_SetOutputTypeShape(
+        node, i, info_of(output_types[i].dtype, *dims, extents)));
+  }
+}
+
+}  // namespace opwright::onnxruntime
