@@ -27,5 +27,6 @@ include(cmake/package.cmake)
 
 if(OPWRIGHT_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
