@@ -1,0 +1,21 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# Everything that needs an installed opwright shares this one, which costs no second build.
+set(prefix ${PROJECT_BINARY_DIR}/installed)
+add_test(NAME Packaging.Install COMMAND sh -c [[rm -rf "$2" && "$0" --install "$1" --prefix "$2"]]
+  ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${prefix})
+set_tests_properties(Packaging.Install PROPERTIES FIXTURES_SETUP installed)
+
+add_test(NAME Packaging.DocumentedExamples COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test
+  ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer
+  --build-generator ${CMAKE_GENERATOR}
+  --build-options -DCMAKE_PREFIX_PATH=${prefix} -DPAGE=${PROJECT_SOURCE_DIR}/docs/api.md
+  --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
+set_tests_properties(Packaging.DocumentedExamples PROPERTIES FIXTURES_REQUIRED installed)
+
+get_property(libraries GLOBAL PROPERTY OPWRIGHT_SHIPPED_LIBRARIES)
+foreach(library IN LISTS libraries)
+  get_target_property(exports ${library} OPWRIGHT_EXPORTS)
+  add_test(NAME Packaging.SelfContained.${library} COMMAND Python3::Interpreter
+    ${CMAKE_CURRENT_SOURCE_DIR}/self_contained.py $<TARGET_FILE:${library}> ${exports})
+endforeach()
