@@ -68,6 +68,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 install(DIRECTORY include/opwright DESTINATION include COMPONENT development)
 
 configure_file(cmake/package/opwrightConfig.cmake.in ${config_folder}/opwrightConfig.cmake @ONLY)
+configure_file(cmake/package/opwrightPlugin.cmake ${config_folder}/opwrightPlugin.cmake COPYONLY)
 write_basic_package_version_file(${config_folder}/opwrightConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
 install(DIRECTORY ${config_folder} DESTINATION lib/cmake COMPONENT development)

@@ -7,7 +7,7 @@ include(find_sdks.cmake)
 opwright_module(tensorrt_layer
   SOURCES layer/fields.cpp layer/format_choice.cpp layer/layer.cpp layer/loaded_runtimes.cpp
     layer/log.cpp layer/plugin.cpp layer/port.cpp layer/runner.cpp layer/serialization.cpp
-    layer/settings.cpp
+    layer/settings.cpp generated_entry.cpp
   CUDA layer/gpu.cpp
   NO_CUDA layer/gpu_absent.cpp
   LINK opwright_api ${CMAKE_DL_LIBS})

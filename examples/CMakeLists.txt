@@ -1,0 +1,10 @@
+# All the examples at once. Each folder is also a project of its own.
+cmake_minimum_required(VERSION 3.22)
+project(examples LANGUAGES CXX)
+enable_testing()
+
+find_package(opwright 0.1 REQUIRED COMPONENTS plugin)
+
+add_subdirectory(conv2d)
+add_subdirectory(roi_align)
+add_subdirectory(snake)

@@ -1,0 +1,70 @@
+#include "cli/command.hpp"
+#include "core/fail.hpp"
+#include "core/text.hpp"
+#include "generate/project.hpp"
+#include "harness/hosts.hpp"
+#include "model/extract.hpp"
+
+namespace opwright::cli {
+namespace {
+
+class Generate final : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        {"FILE", &file_, "A spec in any dialect"},
+        {"-o,--output", &folder_, "The project's folder; by default one named like the library",
+         "DIR"},
+        {"--name", &name_, "The library's name; by default the operator's, or else the folder's",
+         "NAME"},
+        {"--yaml", &yaml_, "The same as FILE", "FILE"},
+        {"--onnx", &model_, "Take the specs from a model, as `extract` does", "MODEL"},
+        {"--custom_operators", &chosen_, "Which of the model's operators", "A,B"},
+        {"--glue", &glue_, "Write only what a project's build makes from its spec"},
+    };
+  }
+
+  ExitStatus run() override {
+    if (int{!file_.empty()} + int{!yaml_.empty()} + int{!model_.empty()} != 1)
+      fail(ErrorKind::unreadable, "give one spec file, or else one model with --onnx");
+    if (!chosen_.empty() && model_.empty())
+      fail(ErrorKind::unreadable, "--custom_operators needs --onnx");
+    const std::filesystem::path input = file_ + yaml_ + model_;
+    if (glue_) {
+      generate::write_glue(input, folder_, name_);
+      return kSuccess;
+    }
+
+    const generate::Source source = model_.empty() ? generate::read_source(input) : extract();
+    if (folder_.empty())
+      folder_ = name_.empty() ? generate::library_name(source.specs, input.stem()) : name_;
+    const generate::Report report =
+        generate::write_project(source, folder_, name_, own_library_folder().parent_path());
+    for (const auto& path : report.written) fmt::print("wrote {}\n", path.string());
+    for (const auto& path : report.kept) fmt::print("kept  {}\n", path.string());
+    for (const std::string& note : report.notes) fmt::print("note: {}\n", note);
+    return kSuccess;
+  }
+
+ private:
+  generate::Source extract() const {
+    const std::vector<std::string_view> names = split(chosen_, ',');
+    const onnx::Extraction found = onnx::extract_specs(model_, {names.begin(), names.end()});
+    generate::Source source = generate::source_from(found.specs);
+    source.notes.insert(source.notes.end(), found.notes.begin(), found.notes.end());
+    return source;
+  }
+
+  std::string file_;
+  std::string folder_;
+  std::string name_;
+  std::string yaml_;
+  std::string model_;
+  std::string chosen_;
+  bool glue_ = false;
+};
+
+const Registration<Generate> kGenerate("generate", "Start a plugin project for every runtime");
+
+}  // namespace
+}  // namespace opwright::cli

@@ -1,0 +1,25 @@
+// The code that a project's build makes from its spec, and that its author never edits.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generate/names.hpp"
+
+namespace opwright::generate {
+
+/// What both files start with.
+inline constexpr std::string_view kGlueStart = "// Written by opwright from the project's spec.";
+
+/// Refuses an operator that nothing could be generated for, and says why.
+void require_tensors(const OpSpec& spec);
+
+/// operators.hpp: each operator's tensors and attributes, and the functions to write.
+std::string operators_header(const std::vector<OperatorNames>& operators);
+
+/// library.cpp, which defines `glue::library_definition`.
+std::string library_source(std::string_view library, std::string_view spec_text,
+                           const std::vector<OperatorNames>& operators);
+
+}  // namespace opwright::generate

@@ -1,0 +1,12 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+function(generate_test name file)
+  add_test(NAME Generate.${name} COMMAND Python3::Interpreter -m pytest -rs
+    ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(Generate.${name} PROPERTIES FIXTURES_REQUIRED installed SKIP_RETURN_CODE 5
+    ENVIRONMENT OPWRIGHT_PREFIX=${PROJECT_BINARY_DIR}/installed)
+endfunction()
+
+generate_test(Command command_test.py)
+generate_test(Project project_test.py)
+generate_test(ExternalSpecs external_test.py)

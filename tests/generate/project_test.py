@@ -1,0 +1,101 @@
+"""One project's life: built as generated, then given a kernel and a shape rule."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from projects import DATA, PREFIX, build, configure, libraries, opwright, run
+
+LIBRARY = "--library=build/libawkward.so"
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a folder") / "awkward"
+    opwright("generate", DATA / "awkward.tpg.yml", "-o", folder)
+    configure(folder, "-DCMAKE_CXX_FLAGS=-Wall -Werror")
+    build(folder)
+    # What it did then, since the tests that follow change it.
+    return folder, opwright("test", "spec.yaml", LIBRARY, "--device=cpu", cwd=folder, status=1)
+
+
+@pytest.fixture(scope="module")
+def project(fresh):
+    folder, _ = fresh
+    spec = folder / "spec.yaml"
+    spec.write_text(spec.read_text().replace("[batch, _]", "[batch, 11]"))
+    shutil.copy(DATA / "echo.cpp", folder / "src")
+    (folder / "src/echo.cu").unlink()
+    build(folder)
+    return folder
+
+
+def run_echo(project, values, *arguments, status=0):
+    np.save(project / "x.npy", np.float32([[value, 0] for value in values]))
+    tensors = ["--input=input.3=x.npy", "--input=input_3=x.npy", "--output=class=y.npy", "--force"]
+    return opwright(
+        "run", "Echo", LIBRARY, "--device=cpu", *tensors, *arguments, cwd=project, status=status
+    )
+
+
+def test_nothing_passes_before_it_is_written(fresh):
+    _, output = fresh
+    assert "error_x_op::cpu is not implemented" in output
+    assert "no rule for the shape of output 'class'" in output
+    assert "\n0 passed" in output
+
+
+def test_attributes_arrive_typed_with_their_defaults(project):
+    run_echo(project, [8, 9])
+    assert np.load(project / "y.npy")[1].tolist() == [9, 0.25, 1.5, 2, -3, 4, 0, 7, 0.5, 1, 200]
+    run_echo(project, [8], "--attr=x.y=3", "--attr=pads=1,2", "--attr=int=-128")
+    assert np.load(project / "y.npy")[0].tolist() == [8, 3, 1.5, 2, -3, 4, -128, 2, 0.5, 1, 100]
+
+
+def test_what_a_kernel_throws_on_any_thread_reaches_the_caller(project):
+    assert "a negative input" in run_echo(project, [1] * 50 + [-1], status=1)
+
+
+def test_the_commands_know_the_librarys_operators(project):
+    listed = opwright("list", LIBRARY, cwd=project)
+    assert (
+        "Echo\n" in listed and '../../"); #error ${X} */ \\\n' in listed and "GroupNorm" in listed
+    )
+    inputs = ["--input=input.3=5x2", "--input=input_3=5x2"]
+    assert opwright("shapes", "Echo", LIBRARY, *inputs, cwd=project) == "class=5x11:float32\n"
+    tensor = {"dtype": "float32", "shape": [64, 2], "data": {"kind": "cycle", "values": [1]}}
+    line = {"name": "small", "op": "Echo", "inputs": {"input.3": tensor, "input_3": tensor}}
+    (project / "w.jsonl").write_text(json.dumps(line))
+    opwright("bench", "w.jsonl", LIBRARY, "--device=cpu", "--json=w.json", cwd=project)
+    assert json.loads((project / "w.json").read_text())[0]["us"] > 0
+
+
+def test_the_cpu_function_is_known_for_its_own_reference(project):
+    tensor = {"dtype": "float32", "shape": [3, 2], "data": {"kind": "cycle", "values": [1]}}
+    case = {"name": "a", "inputs": {"input.3": tensor, "input_3": tensor}, "outputs": {"class": {}}}
+    (project / "c.json").write_text(json.dumps({"op": "Echo", "cases": [case]}))
+    output = opwright("test", "c.json", LIBRARY, "--device=cpu", cwd=project)
+    assert "its own reference" in output and "1 passed" in output
+
+
+def test_each_library_stands_alone(project):
+    native, onnxruntime, *tensorrt = libraries(project / "build", "awkward")
+    check = [sys.executable, Path(__file__).parents[1] / "packaging/self_contained.py"]
+    run(*check, native, "opwright_library")
+    run(*check, onnxruntime, "opwright_library", "RegisterCustomOps")
+    for library in tensorrt:
+        run(*check, library, "opwright_library", "get*Creators", "setLoggerFinder", "opwright_t*")
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ("missing.so", "cannot load"),
+        (PREFIX / "lib/libopwright.so", "does not come from a project"),
+    ],
+)
+def test_other_files_are_refused(path, cause):
+    assert cause in opwright("list", "--library", path, status=2)
