@@ -73,4 +73,9 @@ foreach(major IN LISTS OPWRIGHT_TENSORRT_MAJORS)
   # Each version has classes of the same names, and the command holds them all.
   target_compile_definitions(${loader} PRIVATE nvinfer1=nvinfer1_${major} this_sdk=sdk_${major})
   target_sources(opwright_tensorrt_driver PRIVATE $<TARGET_OBJECTS:${loader}>)
+
+  # Linters read each file once, with the newest headers.
+  if(NOT majors MATCHES "^${major}")
+    set_target_properties(${adapter} ${loader} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endforeach()

@@ -74,21 +74,39 @@ class Creator final : public LoadedCreator {
 #endif
 };
 
-std::span<AnyCreator* const> list_creators(void* library, bool is_known_major) {
-  using Lister = AnyCreator* const*(std::int32_t&);
+const void* library_holding(const void* address) {
+  Dl_info info{};
+  dladdr(address, &info);
+  return info.dli_fbase;
+}
+
+// Without those that the runtime registers for its own use.
+std::vector<AnyCreator*> registered_creators(void* get_registry) {
+  const auto* registry = reinterpret_cast<decltype(&getPluginRegistry)>(get_registry)();
   std::int32_t count = 0;
-  AnyCreator* const* creators = nullptr;
-  if (void* lister = dlsym(library, OPWRIGHT_HAS_PLUGIN_V3 ? "getCreators" : "getPluginCreators")) {
-    creators = reinterpret_cast<Lister*>(lister)(count);
-  } else if (void* getter = dlsym(library, "getPluginRegistry"); getter && is_known_major) {
-    const nv::IPluginRegistry* registry = reinterpret_cast<decltype(&getPluginRegistry)>(getter)();
 #if OPWRIGHT_HAS_PLUGIN_V3
-    creators = registry->getAllCreators(&count);
+  AnyCreator* const* all = registry->getAllCreators(&count);
 #else
-    creators = registry->getPluginCreatorList(&count);
+  AnyCreator* const* all = registry->getPluginCreatorList(&count);
 #endif
+  std::vector<AnyCreator*> creators;
+  for (AnyCreator* creator : span_of(all, count)) {
+    const void* vtable = *reinterpret_cast<const void* const*>(creator);
+    if (library_holding(vtable) != library_holding(get_registry)) creators.push_back(creator);
   }
-  return span_of(creators, creators != nullptr ? count : 0);
+  return creators;
+}
+
+std::vector<AnyCreator*> list_creators(void* library, bool is_known_major) {
+  if (void* lister = dlsym(library, OPWRIGHT_HAS_PLUGIN_V3 ? "getCreators" : "getPluginCreators")) {
+    std::int32_t count = 0;
+    AnyCreator* const* all = reinterpret_cast<AnyCreator* const* (*)(std::int32_t&)>(lister)(count);
+    const auto creators = span_of(all, all != nullptr ? count : 0);
+    return {creators.begin(), creators.end()};
+  }
+  void* get_registry = dlsym(library, "getPluginRegistry");
+  if (get_registry == nullptr || !is_known_major) return {};
+  return registered_creators(get_registry);
 }
 
 }  // namespace

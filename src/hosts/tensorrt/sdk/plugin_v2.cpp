@@ -13,7 +13,8 @@ class PluginV2 final : public nv::IPluginV2DynamicExt {
   PluginV2(Plugin plugin, const Node& node) : plugin_(std::move(plugin)), node_(node) {}
 
   nv::IPluginV2DynamicExt* clone() const noexcept override {
-    return guarded<PluginV2*>(node_.name(), nullptr, [&] { return new PluginV2(plugin_, node_); });
+    return guarded<PluginV2*>(node_.name(), nullptr,
+                              [&] { return std::make_unique<PluginV2>(plugin_, node_).release(); });
   }
   void destroy() noexcept override { delete this; }
   std::int32_t initialize() noexcept override { return 0; }
@@ -114,7 +115,8 @@ class CreatorV2 final : public nv::IPluginCreator {
   nv::IPluginV2* create(const Read& read_settings) const noexcept {
     const Operator& op = core_.plugin.op;
     return guarded<PluginV2*>(op.name(), nullptr, [&] {
-      return new PluginV2(core_.plugin, Node({op, read_settings(op.spec())}));
+      return std::make_unique<PluginV2>(core_.plugin, Node({op, read_settings(op.spec())}))
+          .release();
     });
   }
 

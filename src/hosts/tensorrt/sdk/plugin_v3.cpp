@@ -36,7 +36,8 @@ class PluginV3 final : public nv::IPluginV3,
   }
 
   nv::IPluginV3* clone() noexcept override {
-    return guarded<PluginV3*>(node_.name(), nullptr, [&] { return new PluginV3(plugin_, node_); });
+    return guarded<PluginV3*>(node_.name(), nullptr,
+                              [&] { return std::make_unique<PluginV3>(plugin_, node_).release(); });
   }
 
   const char* getPluginName() const noexcept override { return node_.name().c_str(); }
@@ -151,7 +152,9 @@ class CreatorV3 final : public nv::IPluginCreatorV3One {
                               nv::TensorRTPhase phase) noexcept override {
     const Operator& op = core_.plugin.op;
     return guarded<PluginV3*>(op.name(), nullptr, [&] {
-      return new PluginV3(core_.plugin, Node({op, settings_of(fields_from(fields), phase)}));
+      return std::make_unique<PluginV3>(core_.plugin,
+                                        Node({op, settings_of(fields_from(fields), phase)}))
+          .release();
     });
   }
 
