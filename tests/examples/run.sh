@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=$(realpath "$1")
 prefix=$build/installed
-export PATH=$prefix/bin:$(realpath "$2")/bin:$PATH PYTHONPATH=$build/python
+environment=$(realpath "$2")
+export PATH=$prefix/bin:$environment/bin:$PATH PYTHONPATH=$build/python
 export OPWRIGHT_EXAMPLES=$build/examples
 OPWRIGHT_ONNXRUNTIME=$(python -c 'import onnxruntime; print(onnxruntime.__path__[0])')
 export OPWRIGHT_ONNXRUNTIME

@@ -15,7 +15,7 @@ if not (SPECS / "tpg_sample.yml").exists():
 def names_its_tensors(path):
     root = yaml.safe_load(path.read_text())
     versions = root["versions"].values() if "versions" in root else root.values()
-    return any(version.get("inputs") and version.get("outputs") for version in versions)
+    return any(version.get("outputs") for version in versions)
 
 
 def test_every_spec_compiles_or_says_why_not(tmp_path):

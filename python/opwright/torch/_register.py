@@ -1,5 +1,6 @@
 """Makes PyTorch operators of opwright's, from their specs alone."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,19 @@ _libraries: dict[str, tuple[Path, torch.library.Library]] = {}
 
 def register_builtin_operators() -> None:
     _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)
+
+
+def load_library(path: str | os.PathLike[str]) -> None:
+    """Registers the operators of a generated project's libNAME.so as `torch.ops.NAME.*`.
+
+    Loading the same file again does nothing.
+    """
+    file = Path(path).resolve()
+    name, functions = _native.load_library(str(file))
+    if name not in _libraries:
+        _register(file, functions, name)
+    elif (first := _libraries[name][0]) != file:
+        raise ValueError(f"{file} is named '{name}', as is {first}, which is loaded already")
 
 
 def _register(file: Path, functions: Iterable[_native.Function], namespace: str) -> None:

@@ -26,6 +26,14 @@ class SessionThreads final : public ThreadPool {
   int size_;
 };
 
+Device gpu_of(const Ort::KernelContext& context) {
+  for (std::size_t i = 0; i < context.GetInputCount(); ++i) {
+    if (const Ort::ConstValue value = context.GetInput(i))
+      return Device::cuda(value.GetTensorMemoryInfo().GetDeviceId());
+  }
+  refuse("on a GPU, a node needs an input, which tells the device");
+}
+
 // A GPU's report arrives after the run that caused it, and this run may be somebody else's.
 void log_reported_fault(const Ort::KernelContext& context, Device device, Stream stream) {
   try {
@@ -56,7 +64,7 @@ void Node::run(OrtKernelContext* handle) {
   Device device;
   Stream stream = nullptr;
   if (device_ == DeviceKind::cuda) {
-    device = Device::cuda(context.GetInput(0).GetTensorMemoryInfo().GetDeviceId());
+    device = gpu_of(context);
     stream = static_cast<Stream>(context.GetGPUComputeStream());
     log_reported_fault(context, device, stream);
   }

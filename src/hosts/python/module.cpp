@@ -8,6 +8,7 @@
 #include "hosts/python/torch/infer.hpp"
 #include "hosts/python/torch/schema.hpp"
 #include "hosts/python/values.hpp"
+#include "opwright/library.hpp"
 
 namespace opwright::python {
 namespace {
@@ -68,6 +69,10 @@ void define(nb::module_& module) {
       .def("infer_outputs", infer_outputs);
 
   module.def("builtin_functions", [] { return functions_of(builtin_operators()); });
+  module.def("load_library", [](const std::string& path) {
+    const Library loaded = load_library(path);
+    return nb::make_tuple(loaded.name, functions_of(loaded.operators));
+  });
   module.def("check_used_gpus", check_used_gpus);
   module.def("cuda_device_count", cuda_device_count);
   module.attr("version") = OPWRIGHT_VERSION;
