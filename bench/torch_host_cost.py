@@ -11,7 +11,7 @@ from torch.nn import functional
 
 # Fewer than a GPU's launch queue holds, so that the host never waits for it.
 CALLS = 200
-ROUNDS = 200
+ROUNDS = 50
 
 
 def contestants(device: str) -> dict[str, Callable[[], object]]:

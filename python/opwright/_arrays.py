@@ -81,6 +81,10 @@ class _NumPy(_NumPyLike):
 class _CuPy(_NumPyLike):
     module_name = "cupy"
 
+    def adopt(self, array: Any) -> Any:
+        """An array on the CPU stays there, so that the call is refused and not silently slow."""
+        return array if type(array).__module__ == "numpy" else super().adopt(array)
+
     def constant(self, value: float, count: int, neighbour: Any) -> Any:
         with neighbour.device:
             return super().constant(value, count, neighbour)
@@ -90,6 +94,8 @@ class _CuPy(_NumPyLike):
             return super().call(name, *arguments)
 
     def export(self, array: Any) -> Any:
+        if not isinstance(array, self.module.ndarray):
+            return array
         return array.__dlpack__(stream=-1)  # No wait: the kernel runs on CuPy's own stream.
 
     def empty(self, shape: list[int], dtype: str, strides: list[int], size: int) -> Any:

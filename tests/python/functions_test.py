@@ -130,7 +130,7 @@ def test_the_next_call_on_the_stream_raises_a_bad_index(gpu_kind):
 
 def test_inputs_on_two_devices_are_refused(gpu_kind):
     x = gpu_kind.array(normal(1, 2, 3))
-    with pytest.raises((ValueError, TypeError), match="gamma"):
+    with pytest.raises(ValueError, match="gamma.*cpu"):
         opwright.group_norm(x, 1, normal(2))
 
 

@@ -23,3 +23,31 @@ def inputs_for(batch, height, device, memory_format=torch.contiguous_format):
         torch.rand(batch, 7, 4, device=device),
         torch.randint(batch, (batch, 1), device=device),
     )
+
+
+def randomised(model):
+    """A norm's weights start as ones and zeros, which would hide mistakes."""
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(torch.randn_like(parameter) * (0.3 if parameter.ndim == 1 else 0.02))
+    return model.eval()
+
+
+def assert_matches(got, want):
+    """In values, types and strides."""
+    if isinstance(want, tuple):
+        for one, other in zip(got, want, strict=True):
+            assert_matches(one, other)
+        return
+    tolerance = {torch.float16: 1e-2, torch.bfloat16: 6e-2}.get(want.dtype, 1e-4)
+    torch.testing.assert_close(got, want, atol=tolerance, rtol=tolerance)
+    if want.numel():
+        axes = [axis for axis, extent in enumerate(want.shape) if extent > 1]
+        assert [got.stride(axis) for axis in axes] == [want.stride(axis) for axis in axes]
+
+
+def calls_in(function, *arguments):
+    """The names of the operators that a call runs."""
+    with torch.autograd.profiler.profile() as profile:
+        function(*arguments)
+    return {event.name for event in profile.function_events}

@@ -21,10 +21,6 @@ _OWN_NAMESPACE = "opwright"
 _libraries: dict[str, tuple[Path, torch.library.Library]] = {}
 
 
-def register_builtin_operators() -> None:
-    _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)
-
-
 def load_library(path: str | os.PathLike[str]) -> None:
     """Registers the operators of a generated project's libNAME.so as `torch.ops.NAME.*`.
 
@@ -38,17 +34,19 @@ def load_library(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"{file} is named '{name}', as is {first}, which is loaded already")
 
 
-def _register(file: Path, functions: Iterable[_native.Function], namespace: str) -> None:
+def _register(file: Path, functions: Iterable[_native.Function], namespace: str) -> dict[str, Any]:
+    overloads = {}
     library = torch.library.Library(namespace, "DEF")
     _libraries[namespace] = (file, library)
     for function in functions:
         name = library.define(function.torch_schema(), tags=_TAGS)
-        overload = getattr(getattr(torch.ops, namespace), name).default
+        overload = overloads[name] = getattr(getattr(torch.ops, namespace), name).default
         kernels = _Kernels(function, overload)
         for backend in _BACKENDS:
             library.impl(name, kernels.run, backend)
         library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
         torch.library.register_fake(overload, kernels.fake, lib=library)
+    return overloads
 
 
 def _plain_keys(backend: str) -> Any:
@@ -125,3 +123,6 @@ class _Kernels:
     def _result(self, outputs: Iterable[torch.Tensor]) -> Any:
         tensors = list(outputs)
         return tensors[0] if self.function.output_count == 1 else tensors
+
+
+builtin_overloads = _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)

@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from opwright.torch._register import builtin_overloads
+
 # None is freed, because a captured CUDA graph may still read it.
 _constants: dict[tuple[float, int, torch.device], torch.Tensor] = {}
 
@@ -25,4 +27,4 @@ def constant(value: float, count: int, neighbour: Any) -> Any:
 
 
 def call(name: str, *arguments: Any) -> Any:
-    return getattr(torch.ops.opwright, name).default(*arguments)
+    return builtin_overloads[name](*arguments)

@@ -1,0 +1,195 @@
+"""Stable Diffusion's VAE decoder and UNet, with and without `accelerate` and `torch.compile`.
+
+Each variant has a process, so that they compile at once. They use the device one at a time, and are
+timed only when all are ready. The weights are seeded; it needs `diffusers`, and downloads nothing.
+"""
+
+import argparse
+import concurrent.futures
+import dataclasses
+import multiprocessing
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import opwright.torch
+import torch
+from diffusers import UNet2DConditionModel
+from diffusers.models.autoencoders.vae import Decoder
+
+REPEATS = 21
+
+
+@dataclasses.dataclass(frozen=True)
+class Variant:
+    model: str
+    pixels: int
+    accelerated: bool
+    compiled: bool
+
+    def __str__(self) -> str:
+        mode = "compiled" if self.compiled else "eager"
+        return f"{self.model} {self.pixels}, {mode}{', accelerated' if self.accelerated else ''}"
+
+
+@dataclasses.dataclass
+class Result:
+    set_up_seconds: float
+    milliseconds: float
+    output: Any
+    graph_milliseconds: float | None = None
+    float32_output: Any = None
+    notes: str = ""
+
+
+def build(variant: Variant) -> tuple[torch.nn.Module, list[torch.Tensor]]:
+    side = variant.pixels // 8
+    if variant.model == "vae":
+        decoder = Decoder(4, 3, ["UpDecoderBlock2D"] * 4, [128, 256, 512, 512])
+        return decoder, [torch.randn(1, 4, side, side)]
+    unet = UNet2DConditionModel(cross_attention_dim=768)
+    return unet, [torch.randn(2, 4, side, side), torch.tensor(500.0), torch.randn(2, 77, 768)]
+
+
+def call(model: Callable[..., Any], inputs: list[torch.Tensor]) -> Any:
+    output = model(*inputs)
+    return getattr(output, "sample", output)
+
+
+def milliseconds(run: Callable[[], object], device: str) -> float:
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        run()
+        torch.get_device_module(device).synchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def longest_kernels(run: Callable[[], object]) -> str:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        run()
+        torch.cuda.synchronize()
+    kernels = sorted(profile.key_averages(), key=lambda kernel: -kernel.device_time_total)[:16]
+    return "".join(f"\n{k.device_time_total:8.0f} us {k.count:4} x {k.key[:140]}" for k in kernels)
+
+
+def set_up(model: Any, inputs: list[torch.Tensor], compiled: bool, turn: Any) -> tuple[Any, float]:
+    """The first call. It chooses kernels by timing them, so it must have the device to itself."""
+    waits: list[float] = []
+
+    def take_turn() -> None:
+        if not waits:
+            asked = time.perf_counter()
+            turn.acquire()
+            waits.append(time.perf_counter() - asked)
+
+    def inductor_then_wait(graph: torch.fx.GraphModule, examples: list[Any]) -> Any:
+        compiled_graph = torch._inductor.compile(graph, examples)
+        take_turn()
+        return compiled_graph
+
+    start = time.perf_counter()
+    if compiled:
+        model = torch.compile(model, backend=inductor_then_wait, fullgraph=True)
+    else:
+        take_turn()
+    try:
+        call(model, inputs).cpu()
+    finally:
+        if waits:
+            turn.release()
+    return model, time.perf_counter() - start - waits[0]
+
+
+@torch.no_grad()
+def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready: Any) -> Result:
+    device = options.device
+    dtype = torch.float16 if device == "cuda" else torch.float32
+    torch.backends.cudnn.benchmark = True
+    torch.manual_seed(0)
+    try:
+        with torch.device(device):
+            module, inputs = build(variant)
+        module, inputs = module.eval().to(dtype), [x.to(dtype) for x in inputs]
+        if variant.accelerated:
+            opwright.torch.accelerate(module)
+        model, seconds = set_up(module, inputs, variant.compiled, turn)
+    finally:
+        all_ready.wait()
+
+    def run() -> Any:
+        return call(model, inputs)
+
+    with turn:
+        output = run().float().cpu().numpy()
+        result = Result(seconds, milliseconds(run, device), output)
+        if device == "cuda" and variant.model == "unet":  # Without one, it is bound by the host.
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                replayed = run()
+            result.graph_milliseconds = milliseconds(graph.replay, device)
+            result.output = replayed.float().cpu().numpy()
+        print(f"{variant}: {result.milliseconds:.2f} ms", file=sys.stderr)
+        if variant.accelerated and options.verbose:
+            result.notes = str(opwright.torch.report(module))
+            result.notes += longest_kernels(run) if device == "cuda" else ""
+        if not variant.accelerated and not variant.compiled:
+            with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+                exact = call(module.float(), [x.float() for x in inputs])
+            result.float32_output = exact.cpu().numpy()
+    return result
+
+
+def print_table(results: dict[Variant, Result]) -> None:
+    print(
+        f"{'':34}{'ms':>9}{'speed-up':>10}{'in a graph':>12}{'speed-up':>10}{'set-up s':>10}  error"
+    )
+    for variant, result in results.items():
+        eager = results[dataclasses.replace(variant, accelerated=False, compiled=False)]
+        in_graph = ""
+        if result.graph_milliseconds and eager.graph_milliseconds:
+            gain = eager.graph_milliseconds / result.graph_milliseconds
+            in_graph = f"{result.graph_milliseconds:12.2f}{gain:10.2f}"
+        error = abs(result.output - eager.float32_output).max() / abs(eager.float32_output).max()
+        times = f"{result.milliseconds:9.2f}{eager.milliseconds / result.milliseconds:10.2f}"
+        print(f"{variant!s:34}{times}{in_graph:22}{result.set_up_seconds:10.1f}  {error:.1e}")
+    print("The error is the largest, against the eager model in float32, over its largest output.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--vae", type=int, nargs="*", default=[512, 1024], metavar="PIXELS")
+    parser.add_argument("--unet", type=int, nargs="*", default=[512], metavar="PIXELS")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--verbose", action="store_true", help="list fusions and longest kernels")
+    options = parser.parse_args()
+
+    variants = [
+        Variant(model, pixels, accelerated, compiled)
+        for model, sizes in (("vae", options.vae), ("unet", options.unet))
+        for pixels in sizes
+        for compiled in ([False] if model == "unet" or options.no_compile else [False, True])
+        for accelerated in (False, True)
+    ]
+    context = multiprocessing.get_context("spawn")
+    with (
+        context.Manager() as manager,
+        concurrent.futures.ProcessPoolExecutor(len(variants), context) as pool,
+    ):
+        shared = options, manager.Lock(), manager.Barrier(len(variants))
+        futures = {variant: pool.submit(measure, variant, *shared) for variant in variants}
+        results = {variant: future.result() for variant, future in futures.items()}
+    for variant, result in results.items():
+        if result.notes:
+            print(f"{variant}: {result.notes}\n")
+    name = torch.cuda.get_device_name() if options.device == "cuda" else "the CPU"
+    print(f"PyTorch {torch.__version__} on {name}")
+    print_table(results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""From PyTorch, through ONNX, to opwright's library for ONNX Runtime."""
+
+import pytest
+
+torch = pytest.importorskip("torch")
+onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxscript")
+
+import opwright  # noqa: E402
+from torch_models import AllOperators, inputs_for  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def exported():
+    model, free = AllOperators().eval(), torch.export.Dim.DYNAMIC
+    program = torch.onnx.export(
+        model,
+        inputs_for(2, 5, "cpu"),
+        dynamic_shapes=[{0: free, 2: free}, {0: free}, {0: free}],
+        verbose=False,
+    )
+    return model, program.model_proto
+
+
+def test_nodes_have_what_tensorrt_reads(exported):
+    _, proto = exported
+    nodes = [
+        (node.op_type, {attribute.name: attribute for attribute in node.attribute})
+        for node in proto.graph.node
+        if node.domain == "ai.opwright"
+    ]
+    assert len(nodes) == 5
+    for _, attributes in nodes:
+        assert attributes["plugin_namespace"].s == b"opwright"
+        assert attributes["plugin_version"].s == b"1"
+    assert [node["num_outputs"].i for name, node in nodes if name == "SkipGroupNorm"] == [2, 1]
+
+
+def test_onnx_runtime_gives_the_same_at_another_shape(exported):
+    model, proto = exported
+    options = onnxruntime.SessionOptions()
+    options.register_custom_ops_library(opwright.onnxruntime_library())
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), options)
+    inputs = inputs_for(3, 9, "cpu")
+    feeds = {arg.name: x.numpy() for arg, x in zip(session.get_inputs(), inputs, strict=True)}
+    got = [torch.from_numpy(output) for output in session.run(None, feeds)]
+    torch.testing.assert_close(got, list(model(*inputs)))
