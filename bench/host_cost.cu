@@ -88,4 +88,7 @@ int main() {
           {{"crop_height", 7}, {"crop_width", 7}}, stream);
   measure("ScatterElements", {half({16, 64}), {DType::int64, {16, 8}}, half({16, 8})},
           {{"axis", 1}, {"reduction", "add"}}, stream);
+  // Large enough for its blocks to cooperate, so its plan has a workspace.
+  measure("GroupNorm", {half({1, 64, 64, 320}), half({320}), half({320})}, {{"groups", 32}},
+          stream);
 }

@@ -48,7 +48,7 @@ function(_opwright_add_test name host device spec)
   add_test(NAME ${test} COMMAND opwright::cli test "${spec}"
     --host ${runtime} --device ${device} --library $<TARGET_FILE:${name}_${host}>)
   set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION
-    "opwright: there is no usable GPU;opwright: cannot load ONNX Runtime")
+    "opwright: there is no usable GPU;opwright: cannot load ONNX Runtime;[^0-9]0 passed, 0 failed")
 endfunction()
 
 function(opwright_add_plugin name)

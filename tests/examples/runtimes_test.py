@@ -1,6 +1,8 @@
 """The examples, built in $OPWRIGHT_EXAMPLES, against ONNX Runtime's and PyTorch's own operators."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -126,3 +128,14 @@ def test_roi_align_survives_made_up_data(device):
     rois = torch.tensor([[0, 0, 2, 2], [torch.nan] * 4, [-1e30, -1e30, 1e30, 1e30]], device=device)
     indices = torch.tensor([-7, 0, 0], dtype=torch.int32, device=device)
     assert torch.ops.roi_align.ROIAlign_TRT(x, rois, indices).flatten().tolist() == [0, 0, 0]
+
+
+@pytest.mark.skipif("cuda" not in DEVICES, reason="NVIDIA's plugin needs a GPU")
+def test_roi_align_matches_nvidias_plugin(tmp_path):
+    package = pytest.importorskip("tensorrt_lean_libs").__path__[0]
+    (plugin,) = Path(package).glob("libnvinfer_vc_plugin.so.*")
+    # Away from its script, the spec has the example's own CPU function for a reference.
+    spec = shutil.copy(Path(__file__).parents[2] / "examples/roi_align/spec.yaml", tmp_path)
+    libraries = ["--library", BUILD / "roi_align/libroi_align.so", "--library", plugin]
+    output = subprocess.check_output(["opwright", "test", spec, "--host=tensorrt", *libraries])
+    assert b"\n9 passed, 0 failed" in output

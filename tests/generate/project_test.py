@@ -26,7 +26,9 @@ def fresh(tmp_path_factory):
 def project(fresh):
     folder, _ = fresh
     spec = folder / "spec.yaml"
-    spec.write_text(spec.read_text().replace("[batch, _]", "[batch, 11]"))
+    text = spec.read_text().replace("[batch, _]", "[batch, 11]")
+    spec.write_text(text.replace("- name: Echo\n", "- name: Echo\n    domain: ai.onnx\n"))
+    assert "ai.onnx" in spec.read_text()
     shutil.copy(DATA / "echo.cpp", folder / "src")
     (folder / "src/echo.cu").unlink()
     build(folder)
@@ -79,6 +81,23 @@ def test_the_cpu_function_is_known_for_its_own_reference(project):
     (project / "c.json").write_text(json.dumps({"op": "Echo", "cases": [case]}))
     output = opwright("test", "c.json", LIBRARY, "--device=cpu", cwd=project)
     assert "its own reference" in output and "1 passed" in output
+
+
+def test_attributes_arrive_through_every_runtime(project):
+    tensor = {"dtype": "float32", "shape": [1, 2], "data": {"kind": "cycle", "values": [9]}}
+    row = {"kind": "values", "values": [9, 3, 1.5, 0.5, -3, 4, -128, 2, 0.5, 1, 100]}
+    case = {
+        "name": "some_given",
+        "attrs": {"x.y": 3.0, "half": 0.5, "pads": [1, 2], "int": -128},
+        "inputs": {"input.3": tensor, "input_3": tensor},
+        "outputs": {"class": {"dtype": "float32", "shape": [1, 11], "data": row}},
+    }
+    (project / "c.json").write_text(json.dumps({"op": "Echo", "cases": [case]}))
+    _, *plugins = libraries(project / "build", "awkward")
+    for plugin in plugins:
+        host = plugin.stem.rpartition("_")[2]
+        arguments = ["--host", host, "--library", plugin, "--device=cpu"]
+        assert "\n1 passed" in opwright("test", "c.json", *arguments, cwd=project)
 
 
 def test_each_library_stands_alone(project):

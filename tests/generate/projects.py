@@ -4,8 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
+import onnxruntime
+
 PREFIX = Path(os.environ["OPWRIGHT_PREFIX"]).absolute()
 DATA = Path(__file__).parent / "data"
+os.environ["OPWRIGHT_ONNXRUNTIME"] = onnxruntime.__path__[0]
 
 
 def run(*command, status=0, cwd=None):

@@ -36,3 +36,17 @@ def test_a_cmake_project_builds_against_it(tmp_path):
     subprocess.run(["cmake", "-GNinja", "-Bbuild", prefix], cwd=tmp_path, check=True)
     subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True)
     assert subprocess.check_output(tmp_path / "build" / "user") == b"-1"
+
+
+def test_a_generated_project_builds_against_it(tmp_path):
+    def run(*command):
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return result.stdout + result.stderr
+
+    (tmp_path / "copy.yaml").write_text("{name: Copy, inputs: {x: {}}, outputs: {y: {like: x}}}")
+    run(sys.executable, "-m", "opwright", "generate", "copy.yaml")
+    output = run("cmake", "-GNinja", "-Scopy", "-Bbuild") + run("cmake", "--build", "build")
+    assert (tmp_path / "build/libcopy_onnxruntime.so").exists(), output
+    assert "copy_op::cpu is not implemented" in run(
+        "ctest", "--test-dir", "build", "-V", "-R", "onnx"
+    )

@@ -1,4 +1,5 @@
 #include "opwright/operator.hpp"
+#include "opwright/size.hpp"
 #include "spec/compare.hpp"
 #include "spec/support.hpp"
 #include "spec/symbolic_call.hpp"
@@ -153,6 +154,24 @@ require: [H >= 3])");
                 bind_call(spec, {f32({1, 9})}, attributes);
               }),
               HasSubstr("no rule for the shape of output 'y'"));
+}
+
+TEST(Bind, AShapeFunctionAddsToTheSpecButCannotContradictIt) {
+  const auto bind = [](const std::string& shape, std::int64_t trim) {
+    OpSpec spec = spec_from(
+        "{name: Trim, inputs: {x: {}}, attributes: {trim: {type: int32}}, outputs: {y: {shape: " +
+        shape + "}}}");
+    spec.shape_function = [](ShapeCall& call) {
+      const Sizes& x = call.inputs[0];
+      call.outputs[0] = {max(x[0], 3), ceil_div(x[1], 2) - call.attributes["trim"].as_int()};
+    };
+    return bind_call(spec, {f32({2, 9})}, {{"trim", trim}});
+  };
+  EXPECT_EQ(output_of(bind("[3, _]", 1)).shape, Dims({3, 4}));
+  EXPECT_EQ(output_of(bind("[...]", 1)).shape, Dims({3, 4}));
+  EXPECT_THAT(error_of([&] { bind("[2, _]", 1); }), HasSubstr("is 3, but the spec says 2"));
+  EXPECT_THAT(error_of([&] { bind("[_]", 1); }), HasSubstr("rank 2, but the spec says 1"));
+  EXPECT_THAT(error_of([&] { bind("[_, _]", 6); }), HasSubstr("is -1, which is negative"));
 }
 
 TEST(Compare, FindsSwappedExtentsAndAcceptsEqualOnes) {
