@@ -23,8 +23,9 @@ tests:
   reference_script: roi_align_reference.py
   tolerances:
     float32: {absolute: 1e-4, relative: 1e-4}
+    float16: {absolute: 1e-2, relative: 1e-2}  # NVIDIA's plugin needs more than the default.
   # Made-up boxes may be inside out. With half_pixel and a sampling_ratio of 0 such a box has no
-  # samples, and NVIDIA's plugin gives NaN where ONNX Runtime and this give 0.
+  # samples, and NVIDIA's plugin gives NaN where this gives 0.
   configs:
     fixed_samples:
       types: {X: float32}
