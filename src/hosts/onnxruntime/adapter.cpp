@@ -148,7 +148,8 @@ OrtStatus* register_domains(OrtSessionOptions* options, const OrtApiBase* runtim
   return status_of(*runtime->GetApi(1), [&] {
     attach_to(*runtime);
     // Never destroyed: at exit the runtime, which owns the domains' memory, may be gone.
-    static const auto* const registry = new Registry(list_domains(), optional_outputs_in(*runtime));
+    static const Registry* const registry =
+        std::make_unique<Registry>(list_domains(), optional_outputs_in(*runtime)).release();
     registry->add_to(options);
   });
 }
