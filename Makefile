@@ -5,7 +5,7 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 
-.PHONY: demo test test-examples test-onnxruntime test-tensorrt test-torch test-wheel bench lint opwright
+.PHONY: demo test test-examples test-models test-onnxruntime test-tensorrt test-torch test-wheel bench lint opwright
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -19,6 +19,10 @@ test: $(BUILD)/build.ninja
 test-examples: .deps/torch/ready $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	tests/examples/run.sh $(BUILD) .deps/torch
+
+test-models: opwright .deps/torch/ready
+	OPWRIGHT_PREFIX=$(BUILD) PYTHONPATH=bench .deps/torch/bin/python -m pytest \
+	  tests/model/architectures_test.py
 
 # `make test` has the newest ONNX Runtime, and this the oldest that is supported.
 test-onnxruntime: opwright .deps/onnxruntime-oldest/ready

@@ -16,8 +16,7 @@ from typing import Any
 
 import opwright.torch
 import torch
-from diffusers import UNet2DConditionModel
-from diffusers.models.autoencoders.vae import Decoder
+from architectures import unet, vae_decoder
 
 REPEATS = 21
 
@@ -47,10 +46,8 @@ class Result:
 def build(variant: Variant) -> tuple[torch.nn.Module, list[torch.Tensor]]:
     side = variant.pixels // 8
     if variant.model == "vae":
-        decoder = Decoder(4, 3, ["UpDecoderBlock2D"] * 4, [128, 256, 512, 512])
-        return decoder, [torch.randn(1, 4, side, side)]
-    unet = UNet2DConditionModel(cross_attention_dim=768)
-    return unet, [torch.randn(2, 4, side, side), torch.tensor(500.0), torch.randn(2, 77, 768)]
+        return vae_decoder(), [torch.randn(1, 4, side, side)]
+    return unet(), [torch.randn(2, 4, side, side), torch.tensor(500.0), torch.randn(2, 77, 768)]
 
 
 def call(model: Callable[..., Any], inputs: list[torch.Tensor]) -> Any:

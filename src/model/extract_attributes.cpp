@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "model/attribute_values.hpp"
 #include "model/extract_parts.hpp"
 #include "model/standard.hpp"
 
@@ -12,32 +12,12 @@ namespace {
 using Kind = Attribute::Kind;
 using Examples = std::vector<const Attribute*>;
 
-// As 0.1 rather than 0.10000000149, which is the same float32.
-double shortest(float value) { return parse_float(fmt::format("{}", value)).value_or(value); }
-
-// Nothing for a tensor, which is weights more often than a setting.
+// Nothing for what would not read well as a default: a tensor, which is weights more often than a
+// setting, or a string that is really bytes.
 std::optional<opwright::Attribute> setting_of(const Attribute& attribute) {
-  switch (attribute.kind) {
-    case Kind::integer:
-      return attribute.integer.value_or(0);
-    case Kind::real:
-      return shortest(attribute.real.value_or(0));
-    case Kind::integers:
-      return attribute.integers;
-    case Kind::reals: {
-      std::vector<double> values(attribute.reals.size());
-      std::ranges::transform(attribute.reals, values.begin(), shortest);
-      return values;
-    }
-    case Kind::string: {
-      std::string text = attribute.string.value_or("");
-      const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
-      if (std::ranges::all_of(text, is_printable)) return text;
-      return std::nullopt;
-    }
-    default:
-      return std::nullopt;
-  }
+  const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
+  if (!std::ranges::all_of(attribute.string.value_or(""), is_printable)) return std::nullopt;
+  return plain_value_of(attribute);
 }
 
 // The type and shape of one example. Nothing if a spec has no such attribute.

@@ -67,7 +67,7 @@ void add_types(std::vector<Observed>& tensors, OpSpec& spec, Names& notes) {
                                     to_string(type)));
       }
     }
-    if (distinct(tensor.types).empty())
+    if (distinct(tensor.types).empty() && !tensor.spec.optional)
       notes.push_back(fmt::format("the model does not show the type of {}", tensor.spec.name));
     const std::size_t variable =
         std::ranges::find_if(variables, [&](auto& other) { return follows(tensor.types, other); }) -

@@ -57,9 +57,8 @@ void convolution(const Step& step) {
   const Sizes weights = step.shape(1);
   need(weights.size() > 2);
   // The weights alone give the rank and the channels.
-  Sizes target(weights.size());
-  std::ranges::generate(target, Size::unknown);
-  if (step.in(0).has_rank(weights.size())) target = step.shape(0);
+  Sizes target =
+      step.in(0).has_rank(weights.size()) ? step.shape(0) : unknown_sizes(weights.size());
   if (step.out.type == Type::unknown) step.out.type = step.in(1).type;
   const bool is_transposed = node.is("ConvTranspose");
   target[1] = is_transposed ? weights[1] * node.integer("group", 1) : weights[0];

@@ -83,12 +83,8 @@ void squeeze(const Step& step) {
 
 void transpose(const Step& step) {
   const Ints order = step.node.integers("perm");
-  Sizes source(order.size());
-  if (step.in(0).shape || order.empty()) {
-    source = step.shape(0);
-  } else {
-    std::ranges::generate(source, Size::unknown);
-  }
+  const Sizes source =
+      step.in(0).shape || order.empty() ? step.shape(0) : unknown_sizes(order.size());
   Sizes target(source.rbegin(), source.rend());
   need(order.empty() || order.size() == source.size());
   for (std::size_t axis = 0; axis < order.size(); ++axis)
@@ -160,15 +156,18 @@ Size slice_length(const Size& extent, const Size& start, const Size& end, const 
 }
 
 void slice(const Step& step) {
+  Sizes target = step.shape(0);
+  step.out.shape = unknown_sizes(target.size());
+  const std::optional<Ints> axes = step.list("axes", 3);
   const auto bounds = [&](std::string_view attribute, std::size_t input) {
     const Ints old = step.node.integers(attribute);
-    return step.has(input) ? step.listed_sizes(input) : Sizes(old.begin(), old.end());
+    if (!step.has(input)) return Sizes(old.begin(), old.end());
+    return axes && !step.in(input).elements ? unknown_sizes(axes->size())
+                                            : step.listed_sizes(input);
   };
-  Sizes target = step.shape(0);
   const Sizes starts = bounds("starts", 1);
   const Sizes ends = bounds("ends", 2);
-  const std::optional<Ints> axes = step.list("axes", 3);
-  const Sizes strides = step.has(4) ? step.listed_sizes(4) : Sizes(starts.size(), 1);
+  const Sizes strides = step.has(4) ? bounds("steps", 4) : Sizes(starts.size(), 1);
   need(ends.size() == starts.size() && strides.size() == starts.size() &&
        (!axes || axes->size() == starts.size()));
   for (std::int64_t i = 0; i < std::ssize(starts); ++i) {

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "model/encoding.hpp"
+#include "model/size.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -45,6 +46,14 @@ fs::path data_file(const fs::path& model, const Tensor& tensor) {
   return file;
 }
 
+// Nothing for a type whose size opwright does not know.
+std::optional<std::int64_t> size_in_bytes(const Tensor& tensor) {
+  const std::optional<DType> dtype = dtype_of(tensor.type);
+  if (!dtype) return std::nullopt;
+  const Size element = static_cast<std::int64_t>(size_of(*dtype));
+  return (product(Sizes(tensor.dims.begin(), tensor.dims.end())) * element).number();
+}
+
 Region region_of(const fs::path& model, const Tensor& tensor) {
   const fs::path file = data_file(model, tensor);
   if (!fs::is_regular_file(file)) {
@@ -57,10 +66,12 @@ Region region_of(const fs::path& model, const Tensor& tensor) {
     const std::int64_t value = text.empty() ? otherwise : parse_int(text).value_or(-1);
     if (value >= 0 && value <= most) return value;
     fail(ErrorKind::unreadable, "{}: the {} of '{}' is {}, which does not fit the {} bytes of {}",
-         model.string(), key, tensor.name, text, size, file.string());
+         model.string(), key, tensor.name, text.empty() ? std::to_string(value) : text, size,
+         file.string());
   };
   const std::int64_t offset = number("offset", size, 0);
-  const std::int64_t length = number("length", size - offset, size - offset);
+  const std::int64_t length =
+      number("length", size - offset, size_in_bytes(tensor).value_or(size - offset));
   return {file, static_cast<std::uintmax_t>(offset), static_cast<std::uintmax_t>(length)};
 }
 
@@ -132,8 +143,7 @@ class DataFile {
   std::map<Region, std::uintmax_t> offsets_;
 };
 
-void require_room(const fs::path& target, const std::vector<fs::path>& sources,
-                  IfExists if_exists) {
+void require_room(const fs::path& target, const std::set<fs::path>& sources, IfExists if_exists) {
   for (const fs::path& source : sources) {
     std::error_code missing;
     if (!fs::equivalent(target, source, missing)) continue;
@@ -147,11 +157,17 @@ void require_room(const fs::path& target, const std::vector<fs::path>& sources,
 ModelFile ModelFile::read(const fs::path& path) {
   const std::string bytes = read_file(path, kLargestFile);
   std::optional<Model> model = decode(bytes);
-  if (model) return {std::move(*model), path};
-  fail(ErrorKind::unreadable, "cannot read {}: {}", path.string(),
-       bytes.starts_with("version https://git-lfs")
-           ? "it is a Git LFS pointer; `git lfs pull` fetches the model"
-           : "it is not an ONNX model, or it is cut short");
+  if (!model) {
+    fail(ErrorKind::unreadable, "cannot read {}: {}", path.string(),
+         bytes.starts_with("version https://git-lfs")
+             ? "it is a Git LFS pointer; `git lfs pull` fetches the model"
+             : "it is not an ONNX model, or it is cut short");
+  }
+  ModelFile file{std::move(*model), path, {path}};
+  for_each_tensor(file.model, [&](const Tensor& tensor) {
+    if (tensor.is_external()) file.sources.insert(path.parent_path() / entry(tensor, "location"));
+  });
+  return file;
 }
 
 std::optional<std::string> ModelFile::external_bytes(const Tensor& tensor) const {
@@ -161,10 +177,8 @@ std::optional<std::string> ModelFile::external_bytes(const Tensor& tensor) const
 
 std::vector<std::string> write_model(ModelFile file, const fs::path& path, IfExists if_exists) {
   std::vector<std::pair<Tensor*, Region>> external;
-  std::vector<fs::path> sources = {file.path};
   for_each_tensor(file.model, [&](Tensor& tensor) {
-    if (!tensor.is_external()) return;
-    sources.push_back(external.emplace_back(&tensor, region_of(file.path, tensor)).second.file);
+    if (tensor.is_external()) external.emplace_back(&tensor, region_of(file.path, tensor));
   });
   const auto write_graph = [&] {
     const std::string bytes = encode(file.model);
@@ -175,13 +189,13 @@ std::vector<std::string> write_model(ModelFile file, const fs::path& path, IfExi
     write_file(path, bytes, if_exists);
   };
 
-  require_room(path, sources, if_exists);
+  require_room(path, file.sources, if_exists);
   if (external.empty()) {
     write_graph();
     return {path.string()};
   }
   const std::string data_path = path.string() + ".data";
-  require_room(data_path, sources, if_exists);
+  require_room(data_path, file.sources, if_exists);
   DataFile data(data_path);
   for (const auto& [tensor, region] : external) data.adopt(*tensor, region);
   data.close();

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct ModelFile {
 
   Model model;
   std::filesystem::path path;
+  /// That file, and those of its external data.
+  std::set<std::filesystem::path> sources;
 };
 
 /// Writes the model, and any external data to `path` + ".data", so that the result needs nothing of

@@ -54,6 +54,12 @@ std::string to_string(Type type) {
 
 std::optional<DType> dtype_of(Type type) { return parse_dtype(to_string(type)); }
 
+Type type_of(DType dtype) {
+  auto type = Type::bfloat16;
+  while (dtype_of(type) != dtype) type = static_cast<Type>(static_cast<int>(type) - 1);
+  return type;
+}
+
 std::string to_string(Attribute::Kind kind) {
   constexpr std::array kNames = {"undefined",      "float",   "int",    "string",
                                  "tensor",         "graph",   "floats", "ints",
@@ -66,6 +72,11 @@ std::string to_string(Attribute::Kind kind) {
 bool Node::is(std::string_view op) const { return op_type == op && is_same_domain(domain, ""); }
 const std::string& Node::input(std::size_t position) const { return name_at(inputs, position); }
 const std::string& Node::output(std::size_t position) const { return name_at(outputs, position); }
+
+bool Node::has_references() const {
+  return std::ranges::any_of(
+      attributes, [](const Attribute& attribute) { return !attribute.reference.empty(); });
+}
 
 const Attribute* Node::find(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &Attribute::name);

@@ -40,6 +40,7 @@ enum class Type : std::int32_t {
 
 std::string to_string(Type type);
 std::optional<DType> dtype_of(Type type);
+Type type_of(DType dtype);
 
 struct Entry : Message {
   std::string key;
@@ -141,6 +142,8 @@ struct Node : Message {
   const std::string& input(std::size_t position) const;
   const std::string& output(std::size_t position = 0) const;
 
+  /// Whether any attribute takes its value from a function's caller.
+  bool has_references() const;
   const Attribute* find(std::string_view attribute) const;
   std::int64_t integer(std::string_view attribute, std::int64_t otherwise) const;
   float real(std::string_view attribute, float otherwise) const;

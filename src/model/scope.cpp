@@ -24,18 +24,13 @@ void add_declaration(Value& value, const Value& declared) {
 
 // What holds of a tensor that is one of two.
 Value either(const Value& a, const Value& b) {
-  Value value{a.type};
+  Value value{a.type == b.type ? a.type : Type::unknown};
   if (!a.shape || !b.has_rank(a.shape->size())) return value;
   value.shape = a.shape;
   for (std::size_t axis = 0; axis < a.shape->size(); ++axis) {
     if ((*a.shape)[axis] != (*b.shape)[axis]) (*value.shape)[axis] = Size::unknown();
   }
   return value;
-}
-
-bool has_reference(const Node& node) {
-  return std::ranges::any_of(
-      node.attributes, [](const Attribute& attribute) { return !attribute.reference.empty(); });
 }
 
 // Gives the attributes of a function's nodes the values that `call` passes.
@@ -135,7 +130,7 @@ class Inference {
       std::ranges::transform(branches[0], branches[1], branches[0].begin(), either);
       return branches[0];
     }
-    if (has_reference(node)) return {};
+    if (node.has_references()) return {};
     return infer_outputs(node, values_of(scope, node.inputs), file_);
   }
 
@@ -173,6 +168,19 @@ Scope::Scope(const ModelFile& file, const std::vector<Opset>& opsets, const Grap
              const Scope* outer)
     : outer_(outer) {
   Inference(file).run(*this, graph, opsets);
+}
+
+Scope::Scope(const ModelFile& file, const Function& function, const std::vector<Use>& calls)
+    : outer_(nullptr) {
+  for (const Use& call : calls) {
+    if (file.model.function_for(call.node) != &function) continue;
+    for (std::size_t i = 0; i < function.inputs.size(); ++i) {
+      const Value passed = i < call.inputs.size() ? call.inputs[i] : Value();
+      Value& known = values_.try_emplace(function.inputs[i], passed).first->second;
+      known = either(known, passed);
+    }
+  }
+  Inference(file).run(*this, function.body, function.opsets);
 }
 
 const Value& Scope::operator[](const std::string& name) const {

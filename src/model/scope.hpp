@@ -29,6 +29,9 @@ class Scope {
   Scope(const ModelFile& file, const std::vector<Opset>& opsets, const Graph& graph,
         const Scope* outer);
 
+  /// That of a function's body, with what holds of its inputs in all of `calls` that are to it.
+  Scope(const ModelFile& file, const Function& function, const std::vector<Use>& calls);
+
   /// A name that it has not met gives a Value that knows nothing.
   const Value& operator[](const std::string& name) const;
 

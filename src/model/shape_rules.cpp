@@ -18,6 +18,12 @@ std::size_t axis_of(std::int64_t axis, std::size_t rank) {
   return axis < 0 ? axis + count : axis;
 }
 
+Sizes unknown_sizes(std::size_t count) {
+  Sizes sizes(count);
+  std::ranges::generate(sizes, Size::unknown);
+  return sizes;
+}
+
 Size broadcast(const Size& a, const Size& b) {
   if (a == b || b == 1) return a;
   if (a == 1 || b.number()) return b;
@@ -46,9 +52,7 @@ Sizes Step::listed_sizes(std::size_t input) const {
   if (in(input).elements) return *in(input).elements;
   const std::int64_t count = need(product(shape(input)).number());
   need(0 <= count && count <= kHighestRank);
-  Sizes sizes(count);
-  std::ranges::generate(sizes, Size::unknown);
-  return sizes;
+  return unknown_sizes(count);
 }
 
 }  // namespace rules

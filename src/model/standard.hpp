@@ -8,11 +8,17 @@
 
 namespace opwright::onnx {
 
+/// That of the operators that ONNX Runtime adds.
+inline constexpr const char* kMicrosoftDomain = "com.microsoft";
+
 inline constexpr std::string_view kPluginVersion = "plugin_version";
 inline constexpr std::string_view kPluginNamespace = "plugin_namespace";
 /// The attributes that TensorRT's parser reads itself, and that are no part of an operator.
 inline constexpr std::array<std::string_view, 3> kParserAttributes = {
     kPluginVersion, kPluginNamespace, "tensorrt_plugin_shape_input_indices"};
+
+/// The parser does not tell a plugin how many outputs its node has, so ours are told by this.
+inline constexpr std::string_view kOutputCount = "num_outputs";
 
 /// Whether ONNX defines the operator. Tools for TensorRT put plugins in ONNX's own domain too.
 bool is_standard(const Node& node);

@@ -47,11 +47,11 @@ std::optional<Ints> Value::integers() const {
   return numbers;
 }
 
-Value value_of(const Tensor& tensor, const ModelFile& file) {
+Value value_of(const Tensor& tensor, const ModelFile& file, std::size_t most) {
   Value value{tensor.type, Sizes(tensor.dims.begin(), tensor.dims.end())};
   const auto count = static_cast<std::size_t>(product(*value.shape).number().value_or(-1));
   const std::optional<DType> dtype = dtype_of(tensor.type);
-  if (!dtype || count > kMostElements) return value;
+  if (!dtype || count > most) return value;
   dispatch_any(*dtype, [&]<typename T>(std::type_identity<T>) {
     using Number = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
     const std::vector<Number> numbers = elements_of<Number, T>(tensor, file);
@@ -81,6 +81,17 @@ Value value_of(const ValueInfo& declaration) {
     }
   }
   return value;
+}
+
+Tensor tensor_of(Type type, const std::vector<double>& values) {
+  Tensor tensor{.type = type, .dims = {std::ssize(values)}};
+  dispatch_float(dtype_of(type).value_or(DType::boolean), [&]<typename T>(std::type_identity<T>) {
+    for (const double value : values) {
+      const auto element = static_cast<T>(value);
+      tensor.raw_data.append(reinterpret_cast<const char*>(&element), sizeof element);
+    }
+  });
+  return tensor;
 }
 
 Value list_of(Sizes elements) {

@@ -29,8 +29,11 @@ struct Value {
 /// The most elements of which a Value keeps track.
 inline constexpr std::size_t kMostElements = 1 << 12;
 
-Value value_of(const Tensor& tensor, const ModelFile& file);
+Value value_of(const Tensor& tensor, const ModelFile& file, std::size_t most = kMostElements);
 Value value_of(const ValueInfo& declaration);
 Value list_of(Sizes elements);
+
+/// A list of a float type.
+Tensor tensor_of(Type type, const std::vector<double>& values);
 
 }  // namespace opwright::onnx

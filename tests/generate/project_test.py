@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from projects import DATA, PREFIX, build, configure, libraries, opwright, run
 
@@ -73,6 +74,20 @@ def test_the_commands_know_the_librarys_operators(project):
     (project / "w.jsonl").write_text(json.dumps(line))
     opwright("bench", "w.jsonl", LIBRARY, "--device=cpu", "--json=w.json", cwd=project)
     assert json.loads((project / "w.json").read_text())[0]["us"] > 0
+
+
+def test_doctor_holds_a_model_to_each_library(project):
+    tensor = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [5, 2])
+    node = onnx.helper.make_node("Echo", ["x", "x"], ["y"], domain="awkward")
+    for inputs, status, words in [(["x", "x"], 0, "0 problems"), (["x"], 1, "input count")]:
+        node.input[:] = inputs
+        graph = onnx.helper.make_graph([node], "g", [tensor], [])
+        opsets = [onnx.helper.make_opsetid("awkward", 1)]
+        onnx.save(onnx.helper.make_model(graph, opset_imports=opsets), project / "m.onnx")
+        for library in libraries(project / "build", "awkward"):
+            assert words in opwright(
+                "doctor", "m.onnx", "--library", library, cwd=project, status=status
+            )
 
 
 def test_the_cpu_function_is_known_for_its_own_reference(project):

@@ -31,9 +31,19 @@ std::vector<Axis> merge_axes(const TensorDesc& data, const TensorDesc& indices, 
 
 }  // namespace
 
+TensorDesc expanded_indices(const Call& call) {
+  TensorDesc indices = *call.inputs[1];
+  const Dims& shape = call.inputs[2]->shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (indices.shape[axis] != shape[axis]) indices.strides[axis] = 0;
+  }
+  indices.shape = shape;
+  return indices;
+}
+
 Problem problem_of(const Call& call) {
   const TensorDesc& data = *call.inputs[0];
-  const TensorDesc& indices = *call.inputs[1];
+  const TensorDesc indices = expanded_indices(call);
   const std::size_t rank = data.rank();
   const std::size_t axis = (call.attributes.at("axis").as_int() + rank) % rank;
   const auto before = [&](const Dims& shape) { return product(std::span(shape).first(axis)); };

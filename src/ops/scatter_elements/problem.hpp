@@ -42,6 +42,9 @@ struct Problem {
   std::vector<Axis> inner_axes;
 };
 
+/// The indices at the shape of the updates, with a stride of 0 where they are broadcast.
+TensorDesc expanded_indices(const Call& call);
+
 Problem problem_of(const Call& call);
 
 }  // namespace opwright::scatter_elements_op

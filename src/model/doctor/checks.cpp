@@ -1,0 +1,162 @@
+#include "model/doctor/checks.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/text.hpp"
+#include "model/attribute_values.hpp"
+#include "model/standard.hpp"
+#include "opwright/error.hpp"
+#include "spec/attribute_values.hpp"
+#include "spec/bind.hpp"
+
+namespace opwright::onnx {
+namespace {
+
+constexpr const char* kCastFix = "put a Cast before the node, or add the type to the operator";
+
+Count count_of(const std::vector<TensorSpec>& tensors) {
+  Count count{.most = tensors.size()};
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    if (!tensors[i].optional) count.least = i + 1;
+  }
+  return count;
+}
+
+// Runs `body`, and makes a finding of its refusal.
+void attempt(const char* mismatch, std::string fix, Findings& findings, const auto& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    findings.push_back({mismatch, error.what(), std::move(fix)});
+  }
+}
+
+Attributes check_attributes(const OpSpec& spec, const Node& node, const ModelFile& file,
+                            Findings& findings) {
+  Attributes values;
+  for (const AttributeSpec& attribute : spec.attributes) {
+    const Attribute* given = node.find(attribute.name);
+    const std::string type = attribute.dtype ? std::string(to_string(*attribute.dtype)) : "string";
+    if (given == nullptr && attribute.is_required()) {
+      findings.push_back({"missing field",
+                          fmt::format("the node lacks '{}', which has no default", attribute.name),
+                          fmt::format("give the node that attribute, as {}", type)});
+    }
+    const auto value = given == nullptr ? std::nullopt : value_of(*given, file);
+    if (!value) continue;
+    attempt("attribute type", fmt::format("write it as {}", type), findings,
+            [&] { values[attribute.name] = convert_attribute(attribute, *value); });
+    if (!values.contains(attribute.name)) continue;
+    attempt("attribute value", "change it in the node", findings,
+            [&] { check_attribute(attribute, values[attribute.name]); });
+  }
+  check_stray_attributes(node, names_of(spec.attributes), findings);
+  return values;
+}
+
+void check_types(const OpSpec& spec, const Use& use, Findings& findings) {
+  InputTypes types(spec.inputs.size());
+  for (std::size_t i = 0; i < std::min(types.size(), use.inputs.size()); ++i) {
+    const Type type = use.inputs[i].type;
+    types[i] = dtype_of(type);
+    if (types[i] || type == Type::unknown) continue;
+    findings.push_back({"tensor type",
+                        fmt::format("input '{}' is {}", spec.inputs[i].name, to_string(type)),
+                        kCastFix});
+  }
+  attempt("tensor type", kCastFix, findings, [&] { infer_types(spec, types); });
+}
+
+void check_shapes(const OpSpec& spec, const Use& use, const Attributes& attributes,
+                  Findings& findings) {
+  InputDescs inputs(spec.inputs.size());
+  for (std::size_t i = 0; i < use.inputs.size(); ++i) {
+    if (use.node.input(i).empty()) continue;
+    const Value& input = use.inputs[i];
+    const std::optional<DType> dtype = dtype_of(input.type);
+    const std::optional<Ints> shape = input.shape ? list_of(*input.shape).integers() : std::nullopt;
+    if (!dtype || !shape) return;
+    attempt("shape", "", findings, [&] { inputs[i].emplace(*dtype, Dims(*shape)); });
+  }
+  attempt("shape", "change the node's inputs or attributes, or the spec", findings,
+          [&] { infer_call(spec, inputs, attributes); });
+}
+
+}  // namespace
+
+bool check_count(std::string_view role, const Names& tensors, Count count, Findings& findings) {
+  if (count.least <= tensors.size() && tensors.size() <= count.most) return true;
+  const std::string expected = count.least == count.most ? std::to_string(count.least)
+                               : count.most == Count::kAny
+                                   ? fmt::format("at least {}", count.least)
+                                   : fmt::format("{} to {}", count.least, count.most);
+  findings.push_back({fmt::format("{} count", role),
+                      fmt::format("the node has {}, but the operator has {}",
+                                  counted(tensors.size(), role), expected),
+                      fmt::format("give the node that many {}s", role)});
+  return false;
+}
+
+void check_input_types(const Use& use, const std::vector<std::vector<Type>>& accepted,
+                       Findings& findings) {
+  const auto describe = [](const std::vector<Type>& types) {
+    Names names;
+    for (const Type type : types) names.push_back(type == Type::unknown ? "any" : to_string(type));
+    return fmt::format("({})", fmt::join(names, ", "));
+  };
+  const auto agree = [](Type a, Type b) {
+    return a == b || a == Type::unknown || b == Type::unknown;
+  };
+  std::vector<Type> given(use.inputs.size());
+  std::ranges::transform(use.inputs, given.begin(), &Value::type);
+  std::set<std::string> choices;
+  for (const std::vector<Type>& types : accepted) {
+    const auto [ours, theirs] = std::ranges::mismatch(given, types, agree);
+    if (ours == given.end() || theirs == types.end()) return;
+    choices.insert(describe(types));
+  }
+  constexpr std::size_t kMostShown = 6;
+  Names shown(choices.begin(), std::next(choices.begin(), std::min(choices.size(), kMostShown)));
+  if (choices.size() > kMostShown)
+    shown.push_back(fmt::format("{} more", choices.size() - kMostShown));
+  if (choices.empty()) return;
+  findings.push_back({"tensor type",
+                      fmt::format("the inputs are {}, but the operator takes {}", describe(given),
+                                  fmt::join(shown, " or ")),
+                      kCastFix});
+}
+
+void check_stray_attributes(const Node& node, const Names& known, Findings& findings) {
+  Names missing = known;
+  std::erase_if(missing, [&](const std::string& name) { return node.find(name) != nullptr; });
+  for (const Attribute& attribute : node.attributes) {
+    if (std::ranges::count(known, attribute.name) > 0 || attribute.name == kOutputCount ||
+        std::ranges::count(kParserAttributes, attribute.name) > 0) {
+      continue;
+    }
+    const std::optional<std::string> near = nearest_name(attribute.name, missing);
+    findings.push_back(
+        {"missing field",
+         fmt::format("the operator has no field '{}', so it would never see that value",
+                     attribute.name),
+         near              ? fmt::format("rename the attribute to '{}'", *near)
+         : missing.empty() ? "remove the attribute, or add it to the operator"
+                           : fmt::format("remove the attribute, or rename it to one of: {}",
+                                         fmt::join(missing, ", "))});
+  }
+}
+
+Check check_against(const OpSpec& spec) {
+  return [&spec](const Use& use, const ModelFile& file, Findings& findings) {
+    check_count("input", use.node.inputs, count_of(spec.inputs), findings);
+    check_count("output", use.node.outputs, count_of(spec.outputs), findings);
+    const Attributes attributes = check_attributes(spec, use.node, file, findings);
+    check_types(spec, use, findings);
+    if (findings.empty()) check_shapes(spec, use, attributes, findings);
+  };
+}
+
+}  // namespace opwright::onnx

@@ -1,0 +1,64 @@
+#include "model/rewrite.hpp"
+
+namespace opwright::onnx {
+namespace {
+
+// PyTorch's older exporter asks for the shape of the expanded indices, which alone would keep them
+// alive. That is the shape that they were expanded to.
+void bypass_shapes_of(GraphEditor& editor, const Node& expand) {
+  const std::optional<Sizes>& target = editor.value(expand.input(1)).elements;
+  for (const Node* reader : editor.readers(expand.output())) {
+    if (reader == nullptr || editor.producer(reader->output(), "Shape") == nullptr) continue;
+    if (!target || editor.value(reader->output()).elements != target) continue;
+    editor.replace(*reader);
+    editor.add("Identity", {expand.input(1)}, reader->outputs);
+  }
+}
+
+// Puts extents of 1 in front, as Expand does.
+std::string with_rank(GraphEditor& editor, const std::string& name, std::size_t missing) {
+  if (missing == 0) return name;
+  const Names parts = {editor.add_list(Ints(missing, 1)), editor.add("Shape", {name}).output()};
+  const std::string shape = editor.add("Concat", parts).set_integer("axis", 0).output();
+  return editor.add("Expand", {name, shape}).output();
+}
+
+}  // namespace
+
+void rewrite_scatter(const Rewrite& rewrite, const Node& node) {
+  if (!node.is("ScatterElements")) return;
+  GraphEditor& editor = rewrite.editor;
+  rewrite.require_plain(node, 3);
+  const std::string reduction = node.string("reduction", "none");
+  require(reduction != "none", "it has no reduction, which runtimes do well by themselves");
+  rewrite.require_type(node.input(editor.value(node.input(0)).type == Type::unknown ? 2 : 0), true);
+
+  // The indices have the shape of the updates, so those from before an Expand broadcast to it.
+  std::string indices = node.input(1);
+  const Node* expand = editor.producer(editor.origin(indices), "Expand");
+  std::size_t missing_axes = 0;
+  if (expand != nullptr) {
+    const std::optional<Sizes>& narrow = editor.value(expand->input(0)).shape;
+    const std::optional<Sizes>& wide = editor.value(expand->output()).shape;
+    if (narrow && wide && narrow->size() <= wide->size()) {
+      indices = expand->input(0);
+      missing_axes = wide->size() - narrow->size();
+      bypass_shapes_of(editor, *expand);
+    } else {
+      rewrite.report_left(*expand, "the model does not show the rank of these indices");
+      expand = nullptr;
+    }
+  }
+
+  editor.replace(node);
+  const Names inputs = {node.input(0), with_rank(editor, indices, missing_axes),
+                        editor.origin(node.input(2))};
+  rewrite
+      .add_operator("ScatterElements", inputs, node.outputs,
+                    expand != nullptr ? "Expand + ScatterElements" : "ScatterElements")
+      .set_integer("axis", node.integer("axis", 0))
+      .set_string("reduction", reduction)
+      .set_integer("broadcast_indices", expand != nullptr ? 1 : 0);
+}
+
+}  // namespace opwright::onnx

@@ -1,0 +1,92 @@
+"""Small copies of other people's networks, as both of PyTorch's exporters write them."""
+
+import numpy as np
+import onnx
+import pytest
+from support import operators, run
+
+torch = pytest.importorskip("torch", reason="`make test-models` installs PyTorch and runs these")
+
+from onnx_exports import EXPORTERS, Subject, make_subject, with_trained_norms  # noqa: E402
+
+NORMS = ("InstanceNormalization", "GroupNormalization")
+
+
+def optimized(folder, subject, exporter, opset=18, dynamic=True, tolerance=1e-4):
+    """Holds the result to the original and to PyTorch."""
+    source = folder.path / "model.onnx"
+    subject.export(source, exporter=exporter, opset=opset, dynamic=dynamic)
+    result = folder.optimize(source)
+    onnx.checker.check_model(result.path)
+    got, original = (run(path, subject.feeds())[0] for path in (result.path, source))
+    for want in (original, subject.run()):
+        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
+    return result
+
+
+def assert_every_norm_is_replaced(subject, result):
+    count = sum(isinstance(part, torch.nn.GroupNorm) for part in subject.module.modules())
+    after = result.operators
+    assert after["our GroupNorm"] + after["our SkipGroupNorm"] == count, result.report
+    assert not after.keys() & NORMS
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize("name, skips", [("vae", 5), ("unet", 15), ("wav2vec2", 0)])
+def test_every_group_norm_is_replaced(folder, name, skips, exporter):
+    subject = make_subject(name, small=True)
+    result = optimized(folder, subject, exporter)
+    assert_every_norm_is_replaced(subject, result)
+    assert result.operators["our SkipGroupNorm"] == skips, result.report
+
+    # Its shapes are still dynamic.
+    feeds = {name: value[:1] for name, value in subject.feeds().items()}
+    first = next(iter(feeds))
+    feeds[first] = np.concatenate([feeds[first]] * 2, axis=-1)
+    got, want = (run(path, feeds)[0] for path in (result.path, result.source))
+    np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * np.abs(want).max())
+
+
+@pytest.mark.parametrize(
+    "exporter, opset, dtype",
+    [
+        ("dynamo", 21, "float32"),
+        ("torchscript", 14, "float32"),
+        ("dynamo", 18, "float16"),
+        ("torchscript", 18, "float16"),
+    ],
+)
+def test_static_shapes_in_other_opsets_and_types(folder, exporter, opset, dtype):
+    subject = make_subject("vae", small=True)
+    subject.module.to(getattr(torch, dtype))
+    subject.inputs = {
+        name: value.to(getattr(torch, dtype)) for name, value in subject.inputs.items()
+    }
+    result = optimized(
+        folder, subject, exporter, opset, False, 1e-4 if dtype == "float32" else 1e-2
+    )
+    assert_every_norm_is_replaced(subject, result)
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize(
+    "shape, affine", [((2, 8), True), ((2, 8, 5), False), ((2, 8, 3, 2, 3), True)]
+)
+def test_other_ranks(folder, exporter, shape, affine):
+    module = with_trained_norms(torch.nn.GroupNorm(2, 8, affine=affine))
+    subject = Subject(module, {"x": torch.randn(shape)}, {"x": {0: "batch"}})
+    assert_every_norm_is_replaced(subject, optimized(folder, subject, exporter))
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+def test_message_passing_never_expands_its_indices(folder, exporter):
+    result = optimized(folder, make_subject("graphsage", small=True), exporter)
+    assert (
+        result.operators["our ScatterElements"]
+        == operators(onnx.load(result.source))["ScatterElements"]
+    )
+    assert "3  Expand + ScatterElements" in result.report
+    graph = onnx.shape_inference.infer_shapes(result.model).graph
+    types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+    expanded = [types.get(node.output[0]) for node in graph.node if node.op_type == "Expand"]
+    assert onnx.TensorProto.INT64 not in expanded

@@ -1,0 +1,119 @@
+"""Runs the model commands as a user does. The onnx and onnxruntime packages are the judges."""
+
+import collections
+import dataclasses
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+BUILD = Path(os.environ["OPWRIGHT_PREFIX"]).resolve()
+LIBRARY = BUILD / "lib/libopwright_onnxruntime.so"
+DOMAINS = ("com.microsoft", "ai.opwright", "mine", "local")
+
+
+def parse(text, opset=18, **weights):
+    """A weight is an array, or the shape of a random one."""
+    imports = ", ".join(f'"{domain}": 1' for domain in DOMAINS if f"{domain}." in text)
+    header = f'<ir_version: 10, opset_import: ["": {opset}{imports and ", "}{imports}]>'
+    model = onnx.parser.parse_model(header + text)
+    random = np.random.default_rng(0)
+    for name, weight in weights.items():
+        array = random.standard_normal(weight, "f") if isinstance(weight, tuple) else weight
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return model
+
+
+def nodes_in(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_in(attribute.g)
+
+
+def operators(model):
+    """How many there are of each, with "our" before opwright's."""
+    nodes = [node for body in (model.graph, *model.functions) for node in nodes_in(body)]
+    return collections.Counter(
+        ("our " if node.domain == "ai.opwright" else "") + node.op_type for node in nodes
+    )
+
+
+def attributes(node):
+    return {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+
+
+def run(path, feeds):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    if any(
+        opset.domain in DOMAINS for opset in onnx.load(path, load_external_data=False).opset_import
+    ):
+        options.register_custom_ops_library(str(LIBRARY))
+    return onnxruntime.InferenceSession(path, options).run(None, feeds)
+
+
+def random_feeds(model, sizes):
+    random = np.random.default_rng(1)
+    feeds = {}
+    for value in model.graph.input:
+        tensor = value.type.tensor_type
+        shape = [
+            sizes[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim
+        ]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        is_float = dtype.kind == "f"
+        values = random.standard_normal(shape) if is_float else random.integers(2, size=shape)
+        feeds[value.name] = np.asarray(values, dtype)
+    return feeds
+
+
+@dataclasses.dataclass
+class Optimized:
+    source: Path
+    path: Path
+    report: str
+
+    @property
+    def model(self):
+        return onnx.load(self.path, load_external_data=False)
+
+    @property
+    def operators(self):
+        return operators(self.model)
+
+    def node(self, op_type):
+        (node,) = [node for node in nodes_in(self.model.graph) if node.op_type == op_type]
+        return node
+
+    def check(self, tolerance=2e-5, feeds=None, **sizes):
+        """That it gives what the original does."""
+        feeds = random_feeds(self.model, sizes) | (feeds or {})
+        for got, want in zip(run(self.path, feeds), run(self.source, feeds), strict=True):
+            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@dataclasses.dataclass
+class Folder:
+    path: Path
+
+    def opwright(self, *arguments, status=0):
+        done = subprocess.run(
+            [BUILD / "bin/opwright", *arguments], cwd=self.path, capture_output=True, text=True
+        )
+        assert status in (None, done.returncode), done.stdout + done.stderr
+        return done
+
+    def save(self, model, **options):
+        onnx.save(model, self.path / "model.onnx", **options)
+        return self.path / "model.onnx"
+
+    def optimize(self, model, runtime="onnxruntime"):
+        source = model if isinstance(model, Path) else self.save(model)
+        output = self.path / "fast.onnx"
+        report = self.opwright("optimize", source, "-o", output, "--for", runtime).stdout
+        return Optimized(source, output, report)
