@@ -1,7 +1,8 @@
 # Finds the libraries that opwright builds on. None of them is needed once it is built.
 
 if(OPWRIGHT_FETCH_LIBRARIES)
-  set(prefix ${PROJECT_BINARY_DIR}/libraries)
+  set(OPWRIGHT_FETCH_FOLDER ${PROJECT_BINARY_DIR}/libraries CACHE STRING "Where they are put")
+  get_filename_component(prefix ${OPWRIGHT_FETCH_FOLDER} ABSOLUTE BASE_DIR ${PROJECT_SOURCE_DIR})
   set(script ${PROJECT_SOURCE_DIR}/tools/fetch_libraries.py)
   if(${script} IS_NEWER_THAN ${prefix}/ready)
     find_package(Python3 REQUIRED COMPONENTS Interpreter)

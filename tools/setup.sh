@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu: system packages if any are missing, and the
-# C++ libraries into .deps/. With --lint, also the formatters and linters.
+# C++ libraries into .deps/. With --lint, also the formatters and linters; with --ci, ccache.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,6 +11,8 @@ python_packages=('py-rattler>=0.30,<1' 'nanobind>=3,<4' numpy jsonschema onnx on
 if [[ ${1:-} == --lint ]]; then
   system_packages+=(clang-format clang-tidy git)
   python_packages+=(ruff mypy)
+elif [[ ${1:-} == --ci ]]; then
+  system_packages+=(ccache)
 fi
 
 missing=()

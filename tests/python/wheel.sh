@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Builds a wheel from the last commit as `pip install git+file://...` does, installs it alone in a
-# new environment, and uses it from outside the checkout. To keep that quick, it leaves out CUDA
-# and optimisation. Given a wheel, it tests that one instead.
+# new environment, and uses it from outside the checkout. Given a wheel, it tests that one instead.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 wheel=${1:+$(realpath "$1")}
@@ -12,9 +11,13 @@ cd "$scratch"
 python3 -m venv venv
 pip() { venv/bin/pip --quiet --disable-pip-version-check "$@"; }
 if [[ -z $wheel ]]; then
-  CMAKE_ARGS=-DOPWRIGHT_CUDA=OFF SKBUILD_CMAKE_BUILD_TYPE=None pip wheel "git+file://$root"
+  # With the default preset's GPU, compiler and relative paths, so that ccache has its objects.
+  TMPDIR=$scratch CCACHE_BASEDIR=$scratch CXX=${CXX:-c++} SKBUILD_BUILD_DIR=build \
+    CMAKE_ARGS='-DOPWRIGHT_LOCAL_GPU_ONLY=ON -DOPWRIGHT_FETCH_FOLDER=.deps/prefix' \
+    pip wheel "git+file://$root"
   wheel=$(echo opwright-*.whl)
 fi
+du -h "$wheel"
 pip install "$wheel" numpy onnxruntime pytest
 
 venv/bin/opwright test "$root"/src/ops/*/cases/*.json | tail -n 1
