@@ -7,13 +7,24 @@
 
 namespace opwright::gpu {
 
-/// This launch's number, from 1, to make tags of. One thread of every block calls it, once.
-__device__ inline std::uint64_t count_launch(const Mailbox& mailbox) {
-  // The steps of a whole grid add up to one period, so the count of periods moves on only with
-  // the last block to arrive.
-  constexpr unsigned long long kPeriod = 1 << 16;
-  const unsigned long long step = blockIdx.x == 0 ? kPeriod - (gridDim.x - 1) : 1;
-  return atomicAdd(mailbox.launch_counter, step) / kPeriod + 1;
+/// The steps that a whole grid adds to the counter make one period, so the count of periods moves
+/// on only with the last block to arrive.
+struct Ticket {
+  static constexpr unsigned long long kPeriod = 1 << 16;
+
+  /// This launch's number, from 1, to make tags of.
+  __device__ std::uint64_t launch() const { return count / kPeriod + 1; }
+
+  unsigned long long count;
+};
+
+/// The last thread of every block calls this, once.
+__device__ inline Ticket take_ticket(const Mailbox& mailbox) {
+  const unsigned long long step = blockIdx.x == 0 ? Ticket::kPeriod - (gridDim.x - 1) : 1;
+  // If the compiler could tell that a warp has one address, it would wait for the result to share
+  // it.
+  const unsigned zero = settled(threadIdx.x) + 1 - blockDim.x;
+  return {atomicAdd(mailbox.launch_counter + zero, step)};
 }
 
 __device__ inline void post(Record* to, const Record& record) {
@@ -35,10 +46,9 @@ __device__ inline Record peek(const Record* from) {
 
 /// Waits for records first, first + step, ... below `count` to bear `tag`, and hands the values of
 /// each to `use`, in that order. If one never comes, reports it and hands over NaN.
-template <typename Use>
+template <int kInFlight, typename Use>
 __device__ void collect(const Mailbox& mailbox, const Record* records, std::uint64_t tag, int first,
                         int step, int count, Use use) {
-  constexpr int kInFlight = 5;
   constexpr int kMostPolls = 1 << 25;  // Over ten seconds.
 #pragma unroll 1
   for (; first < count; first += kInFlight * step) {

@@ -38,6 +38,22 @@ __device__ T* advanced(T* pointer, std::int64_t elements) {
   return pointer;
 }
 
+/// `value`, worked out here. The compiler would put that off until its use, which may be urgent.
+template <typename T>
+__device__ T settled(T value) {
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
+
+/// Starts bringing an element into L1.
+__device__ inline void prefetch(const void* global) {
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(global));
+}
+
 /// Another lane's value, of any size. The whole warp calls it.
 template <typename T>
 __device__ T shuffle(T value, int lane) {
@@ -161,6 +177,7 @@ struct alignas(sizeof(T) * N < 4 ? 4 : sizeof(T) * N) Vector {
 /// converting, and neither branches, so that several loads can be in flight.
 class AnyFloat {
  public:
+  AnyFloat() = default;
   __device__ AnyFloat(const void* tensor, DType dtype, std::int64_t index) : dtype_(dtype) {
     const auto* halves = static_cast<const std::uint16_t*>(tensor);
     const int is_wide = dtype == DType::float32;
@@ -170,14 +187,14 @@ class AnyFloat {
 
   __device__ float value() const {
     const unsigned low = dtype_ == DType::float32 ? low_ : 0;
-    return select(dtype_ == DType::float16, widen(bit_cast<Half>(low_)),
-                  __uint_as_float(unsigned{high_} << 16 | low));
+    return select(dtype_ == DType::float16, widen(bit_cast<Half>(static_cast<std::uint16_t>(low_))),
+                  __uint_as_float(high_ << 16 | low));
   }
 
  private:
   DType dtype_;
-  std::uint16_t low_;
-  std::uint16_t high_;
+  unsigned low_;
+  unsigned high_;
 };
 
 }  // namespace opwright::gpu

@@ -12,6 +12,15 @@ class ColumnTile {
   using Vector = gpu::Vector<T, N>;
   static constexpr int kLanes = N;
 
+  /// The per-channel skip and the bias of the thread's column.
+  struct Addends {
+    __device__ float skip(int lane) const { return skips[lane]; }
+    __device__ float bias(int lane) const { return biases[lane]; }
+
+    Vector skips = {};
+    Vector biases = {};
+  };
+
   __device__ ColumnTile(const Params& params, const Share& share) : params_(params), share_(share) {
     const Problem& problem = params.problem;
     const auto [row, column] = params.columns.divide(threadIdx.x);
@@ -19,12 +28,13 @@ class ColumnTile {
     row_ = row;
     // A spare thread has no vectors, and reads the first column's constants to save branches.
     column_ = is_active_ ? column : 0;
-    vectors_ = is_active_ ? share.vectors(params, row) : 0;
+    vectors_ = gpu::settled(is_active_ ? share.vectors(params, row) : 0);
     const auto [group, channel_in_group] = params.width.divide(column_ * N);
     group_ = group;
     split_ = min(N, group_channels() - channel_in_group);
-    first_offset_ = (share.sample * problem.pixels + share.first_position + row) * problem.pitch +
-                    share.first_channel + column * N;
+    first_offset_ =
+        gpu::settled((share.sample * problem.pixels + share.first_position + row) * problem.pitch +
+                     share.first_channel + column * N);
   }
 
   __device__ int split() const { return split_; }
@@ -39,15 +49,17 @@ class ColumnTile {
     const Pointers& pointers = params_.pointers;
     const std::int64_t channel = share_.first_channel + column_ * N;
     if (params_.problem.skip == Skip::per_channel) {
-      addends_.skip = Vector::load(static_cast<const T*>(pointers.skip) +
-                                   share_.sample * params_.problem.channels + channel);
+      addends_.skips = Vector::load(static_cast<const T*>(pointers.skip) +
+                                    share_.sample * params_.problem.channels + channel);
     }
-    if (pointers.bias) addends_.bias = Vector::load(static_cast<const T*>(pointers.bias) + channel);
+    addends_.biases = Vector::rounded([](int) { return kNothing; });
+    if (pointers.bias)
+      addends_.biases = Vector::load(static_cast<const T*>(pointers.bias) + channel);
   }
-  __device__ Addends<T, N> addends(int /*k*/) const { return addends_; }
+  __device__ Addends addends(int /*k*/) const { return addends_; }
 
-  __device__ void fetch_affine() const {
-    stage_affine(params_, share_.first_channel, share_.groups * group_channels());
+  __device__ Channels staged_channels() const {
+    return {share_.first_channel, share_.groups * group_channels()};
   }
 
   // Column plus group grows with the channel, so each group's entries end up side by side.
@@ -78,9 +90,9 @@ class ColumnTile {
     }
   }
 
-  __device__ void normalise(int /*k*/, const Vector& x, float (&y)[N]) const {
+  __device__ void normalise(int /*k*/, float (&values)[N]) const {
 #pragma unroll
-    for (int lane = 0; lane < N; ++lane) y[lane] = normalisers_[lane](x[lane]);
+    for (int lane = 0; lane < N; ++lane) values[lane] = normalisers_[lane](values[lane]);
   }
 
  private:
@@ -98,7 +110,7 @@ class ColumnTile {
   int vectors_;
   bool is_active_;
   std::int64_t first_offset_;
-  Addends<T, N> addends_;
+  Addends addends_;
   Normaliser normalisers_[N];
 };
 

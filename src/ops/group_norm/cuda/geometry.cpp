@@ -24,12 +24,12 @@ Geometry::Geometry(const Problem& problem, const Policy& policy) {
   share = ceil_div(positions, policy.team_size);
   vectors = ceil_div(share, rows);
   const int batch = batch_size(policy.vector_bytes, problem.skip != Skip::none);
-  batches = ceil_div(vectors, batch);
-  batch_bytes = policy.threads * batch * std::max(policy.vector_bytes, 4);
+  spare_vectors = std::max<std::int64_t>(vectors - batch, 0);
+  streamed_batches = ceil_div(spare_vectors - policy.stashed_vectors, batch);
 
   const int sums = by_columns ? (columns + policy.slab_groups) * (rows | 1)
                               : policy.threads / std::min(rows, gpu::kWarpSize);
-  std::int64_t staged_channels = policy.tiling == Tiling::general ? 0 : slab_channels;
+  staged_channels = policy.tiling == Tiling::general ? 0 : slab_channels;
   if (policy.tiling == Tiling::planes && policy.team_size > 1) {
     staged_channels = std::min(staged_channels, share * lanes / problem.pixels + 2);
   }
@@ -61,10 +61,10 @@ Params params_of(const Problem& problem, const Policy& policy) {
           static_cast<std::uint32_t>(geometry.rows * position_elements * size_of(problem.dtype)),
       .run = gpu::Divisor64(run),
       .width = gpu::Divisor32(policy.tiling == Tiling::general ? 1 : run),
-      .batches = static_cast<int>(geometry.batches),
-      .stashed_batches = policy.stashed_batches,
+      .stashed_vectors = policy.stashed_vectors,
+      .staged_channels_per_thread =
+          static_cast<int>(ceil_div(geometry.staged_channels, policy.threads)),
       .merge_lanes = gpu::Divisor32(merge_lanes),
-      .groups_merged_at_once = policy.threads / merge_lanes,
       .inverse_group_size = static_cast<float>(1.0 / static_cast<double>(problem.group_size())),
       .statistics_offset = static_cast<int>(geometry.statistics_offset),
       .affine_offset = static_cast<int>(geometry.affine_offset),
@@ -77,7 +77,7 @@ gpu::LaunchShape shape_of(const Problem& problem, const Policy& policy) {
   return {.blocks = std::int64_t{policy.teams} * policy.team_size,
           .threads = policy.threads,
           .shared_bytes = static_cast<int>(geometry.stash_offset) +
-                          policy.stashed_batches * geometry.batch_bytes,
+                          policy.stashed_vectors * policy.threads * policy.vector_bytes,
           .cooperative = policy.team_size > 1};
 }
 

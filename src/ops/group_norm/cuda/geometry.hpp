@@ -17,13 +17,15 @@ struct Geometry {
   std::int64_t share;
   /// Of a thread that has the most.
   std::int64_t vectors;
-  std::int64_t batches;
+  /// How many of those are not held.
+  std::int64_t spare_vectors;
+  std::int64_t streamed_batches;
+  std::int64_t staged_channels;
 
   /// In shared memory.
   std::int64_t statistics_offset;
   std::int64_t affine_offset;
   std::int64_t stash_offset;
-  int batch_bytes;
 };
 
 /// All but the pointers and the mailbox.

@@ -5,6 +5,17 @@
 
 namespace opwright::group_norm_op {
 
+/// The per-channel skip and the bias of a vector whose lanes from `split` on are in a second
+/// channel.
+struct ChannelAddends {
+  __device__ float skip(int lane) const { return gpu::select(lane < split, skips[0], skips[1]); }
+  __device__ float bias(int lane) const { return gpu::select(lane < split, biases[0], biases[1]); }
+
+  float skips[2] = {kNothing, kNothing};
+  float biases[2] = {kNothing, kNothing};
+  int split;
+};
+
 template <typename T, int N>
 class GroupTile {
  public:
@@ -16,18 +27,18 @@ class GroupTile {
     const auto [group, row] = params.rows.divide(threadIdx.x);
     group_ = group;
     row_ = row;
-    vectors_ = group < share.groups ? share.vectors(params, row) : 0;
+    vectors_ = gpu::settled(group < share.groups ? share.vectors(params, row) : 0);
   }
 
   __device__ int split() const { return N; }
   __device__ int lower_group() const { return group_; }
   __device__ int vectors() const { return vectors_; }
-  __device__ void load_addends() const {}
 
   __device__ void share_sums(const Sums& own, const Sums& /*upper*/) const {
     const Sums total = own.across(params_.rows.value());
-    if (row_ % gpu::kWarpSize == 0)
+    if (row_ % gpu::kWarpSize == 0) {
       gpu::shared_memory<Sums>()[group_ + row_ / gpu::kWarpSize] = total;
+    }
   }
 
   __device__ Range entries_of(int group) const {
@@ -37,21 +48,19 @@ class GroupTile {
   __device__ void take_statistics(const Statistics* groups) { statistics_ = groups[group_]; }
 
  protected:
+  __device__ const T* channel_skips() const {
+    return static_cast<const T*>(params_.pointers.skip) + share_.sample * params_.problem.channels;
+  }
+
   /// For a vector whose lanes from `split` on are in the channel after `channel`.
-  __device__ Addends<T, N> addends_of(std::int64_t channel, int split) const {
-    const auto spread = [&](const T* values) {
-      const T lower = values[channel];
-      if (split >= N) return Vector::of([&](int) { return lower; });
-      const T upper = values[channel + 1];
-      return Vector::of([&](int lane) { return gpu::select(lane < split, lower, upper); });
+  __device__ ChannelAddends addends_of(std::int64_t channel, int split) const {
+    ChannelAddends result{.split = N == 1 ? 1 : split};
+    const auto fetch = [&](const T* values, float(&pair)[2]) {
+      pair[0] = gpu::widen(values[channel]);
+      pair[1] = gpu::widen(values[channel + (split < N)]);
     };
-    const Pointers& pointers = params_.pointers;
-    Addends<T, N> result;
-    if (params_.problem.skip == Skip::per_channel) {
-      result.skip =
-          spread(static_cast<const T*>(pointers.skip) + share_.sample * params_.problem.channels);
-    }
-    if (pointers.bias) result.bias = spread(static_cast<const T*>(pointers.bias));
+    if (params_.problem.skip == Skip::per_channel) fetch(channel_skips(), result.skips);
+    if (params_.pointers.bias) fetch(static_cast<const T*>(params_.pointers.bias), result.biases);
     return result;
   }
 
@@ -76,35 +85,51 @@ class PlaneTile : public GroupTile<T, N> {
     first_channel_ = share.first_channel + channel;
     first_pixel_ = static_cast<int>(pixel);
     own_pixel_ = first_pixel_ + (this->group_ * share.positions + this->row_) * N;
-    first_offset_ =
-        (share.sample * problem.channels + first_channel_) * problem.pixels + own_pixel_;
+    first_offset_ = gpu::settled(
+        (share.sample * problem.channels + first_channel_) * problem.pixels + own_pixel_);
   }
 
   __device__ T* address(const void* tensor, int k) const {
     return stepped<T>(params_, tensor, first_offset_, k);
   }
 
-  __device__ Addends<T, N> addends(int k) const {
+  __device__ void load_addends() const {
+    if (this->vectors_ == 0) return;
+    const std::int64_t channel = first_channel_ + place(0).channel;
+    if (params_.problem.skip == Skip::per_channel) gpu::prefetch(this->channel_skips() + channel);
+    if (params_.pointers.bias)
+      gpu::prefetch(static_cast<const T*>(params_.pointers.bias) + channel);
+  }
+
+  __device__ ChannelAddends addends(int k) const {
     const Place at = place(k);
     return this->addends_of(first_channel_ + at.channel, at.split);
   }
 
-  __device__ void fetch_affine() const {
+  __device__ Channels staged_channels() const {
     const int last =
         params_.width.divide(first_pixel_ + share_.groups * share_.positions * N - 1).quotient;
-    stage_affine(params_, first_channel_, last + 1);
+    return {first_channel_, last + 1};
   }
 
-  __device__ void normalise(int k, const gpu::Vector<T, N>& x, float (&y)[N]) const {
+  __device__ void take_statistics(const Statistics* groups) {
+    GroupTile<T, N>::take_statistics(groups);
+    // Places are cheaper to work out again than to keep in registers.
+    own_pixel_ = gpu::settled(own_pixel_);
+  }
+
+  __device__ void normalise(int k, float (&values)[N]) const {
     const Place at = place(k);
     const Normaliser lower(this->statistics_, staged_affine(params_)[at.channel]);
+    if (at.split >= N) {
 #pragma unroll
-    for (int lane = 0; lane < N; ++lane) y[lane] = lower(x[lane]);
-    if (at.split >= N) return;
+      for (float& value : values) value = lower(value);
+      return;
+    }
     const Normaliser upper(this->statistics_, staged_affine(params_)[at.channel + 1]);
 #pragma unroll
-    for (int lane = 1; lane < N; ++lane) {
-      if (lane >= at.split) y[lane] = upper(x[lane]);
+    for (int lane = 0; lane < N; ++lane) {
+      values[lane] = gpu::select(lane < at.split, lower, upper)(values[lane]);
     }
   }
 
@@ -145,11 +170,13 @@ class GeneralTile : public GroupTile<T, 1> {
     return stepped<T>(params_, tensor, offset, 0);
   }
 
-  __device__ Addends<T, 1> addends(int k) const { return this->addends_of(place(k).channel, 1); }
-  __device__ void fetch_affine() const {}
+  __device__ ChannelAddends addends(int k) const { return this->addends_of(place(k).channel, 1); }
+  __device__ void load_addends() const {}
+  __device__ Channels staged_channels() const { return {}; }
 
-  __device__ void normalise(int k, const gpu::Vector<T, 1>& x, float (&y)[1]) const {
-    y[0] = Normaliser(this->statistics_, Affine::load(params_, place(k).channel))(x[0]);
+  __device__ void normalise(int k, float (&values)[1]) const {
+    const Affine affine = AffineLoad(params_, place(k).channel).get();
+    values[0] = Normaliser(this->statistics_, affine)(values[0]);
   }
 
  private:

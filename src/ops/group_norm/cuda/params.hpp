@@ -1,9 +1,9 @@
 // How group norm is cut up on the GPU.
 //
 // A *slab* is some whole groups of one sample. A *team* of blocks normalises one slab at a time,
-// each block taking a *share* of its positions. A thread loads its part of the share in *batches*:
-// the last stays in registers, the first few are stashed in shared memory, and only those between
-// are read a second time.
+// each block taking a *share* of its positions. Of a thread's vectors, the first *batch* is *held*
+// in registers and the next few are *stashed* in shared memory. Any further batches are *streamed*:
+// they are read a second time.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,11 @@ inline constexpr int kMaxThreads = 512;
 OPWRIGHT_HOST_DEVICE constexpr int batch_size(int vector_bytes, bool adds) {
   return vector_bytes < gpu::kVectorBytes ? 16 : adds ? 8 : 12;
 }
+
+inline constexpr int kMaxStash = 32;
+
+/// Narrower vectors cannot be copied to shared memory directly.
+OPWRIGHT_HOST_DEVICE constexpr bool can_stash(int vector_bytes) { return vector_bytes >= 4; }
 
 enum class Tiling : std::uint8_t {
   /// For channels last. A position is a pixel, and a thread keeps to one vector of channels.
@@ -55,11 +60,10 @@ struct Params {
   /// except for the general tiling.
   gpu::Divisor64 run;
   gpu::Divisor32 width;
-  int batches;
-  int stashed_batches;
+  int stashed_vectors;
+  int staged_channels_per_thread;
   /// How many lanes add up the sums of one group: a power of two.
   gpu::Divisor32 merge_lanes;
-  int groups_merged_at_once;
   float inverse_group_size;
 
   /// Offsets in shared memory, which starts with the threads' sums.

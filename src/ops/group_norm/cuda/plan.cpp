@@ -75,7 +75,7 @@ std::vector<Tunables> cuda_policies() {
   return {
       {{"STRATEGY", "general"}},
       {{"VECTOR_BYTES", 4}},
-      {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 32}, {"SLAB_GROUPS", 1}, {"STASH", 1}},
+      {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 32}, {"SLAB_GROUPS", 1}, {"STASH", 5}},
       {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 8}},
       {{"TEAM_SIZE", 3}, {"WORKGROUP_SIZE", 96}, {"SLAB_GROUPS", 3}, {"STASH", 0}},
       {{"TEAM_SIZE", 150}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 512}},

@@ -28,12 +28,12 @@ class Search {
       : problem_(problem),
         gpu_(gpu),
         element_bytes_(static_cast<int>(size_of(problem.dtype))),
-        threads_(int_tunable(tunables, "WORKGROUP_SIZE")
-                     ? std::optional(gpu::block_threads(tunables, 0, kMaxThreads))
-                     : std::nullopt),
         slab_groups_(int_tunable(tunables, "SLAB_GROUPS")),
         team_size_(int_tunable(tunables, "TEAM_SIZE")),
-        stash_(int_tunable(tunables, "STASH").value_or(kMaxCount)) {
+        stash_(int_tunable(tunables, "STASH").value_or(kMaxStash)) {
+    if (int_tunable(tunables, "WORKGROUP_SIZE")) {
+      least_threads_ = most_threads_ = gpu::block_threads(tunables, 0, kMaxThreads);
+    }
     const auto split_from = int_tunable(tunables, "SPLIT_MIN_ELEMENTS");
     if (split_from && problem.group_size() < *split_from) team_size_ = 1;
     least_team_size_ = split_from && problem.group_size() >= *split_from ? 2 : 1;
@@ -51,8 +51,10 @@ class Search {
     }
     // The fewest groups that make whole vectors.
     const std::int64_t unit = lanes / std::gcd(lanes, width);
+    // A thread has at most one column, and merges at most one group.
     const std::int64_t most =
-        std::min(problem_.groups, threads_.value_or(kMaxThreads) * lanes / width / unit * unit);
+        std::min(problem_.groups,
+                 most_threads_ * std::min<std::int64_t>(lanes, width) / width / unit * unit);
     for (std::int64_t groups = unit; most > 0 && groups < 2 * most; groups *= 2) {
       const std::int64_t wanted =
           round_up(std::clamp<std::int64_t>(slab_groups_.value_or(groups), 1, most), unit);
@@ -75,7 +77,8 @@ class Search {
     if (problem_.group_size() > kMaxSharedGroup || team_size_.value_or(least_team_size_) > 1) {
       return;
     }
-    policy.threads = static_cast<int>(std::bit_floor<unsigned>(threads_.value_or(128)));
+    policy.threads =
+        static_cast<int>(std::bit_floor<unsigned>(std::clamp(128, least_threads_, most_threads_)));
     policy.team_size = 1;
     for (int rows = 2; rows <= gpu::kWarpSize; rows *= 2) {
       policy.slab_groups = policy.threads / rows;
@@ -91,15 +94,15 @@ class Search {
  private:
   void try_threads(Policy policy) {
     const std::int64_t slab_bytes = policy.slab_groups * problem_.group_channels() * element_bytes_;
-    for (int threads = gpu::kWarpSize; threads <= kMaxThreads; threads *= 2) {
-      policy.threads = threads_.value_or(threads);
-      if (policy.tiling != Tiling::columns || slab_bytes <= policy.threads * policy.vector_bytes) {
+    for (policy.threads = least_threads_; policy.threads <= most_threads_; policy.threads *= 2) {
+      if (policy.tiling != Tiling::columns || (slab_bytes <= policy.threads * policy.vector_bytes &&
+                                               policy.slab_groups <= policy.threads)) {
         try_teams(policy);
       }
     }
   }
 
-  // A lone block; then teams that fill the GPU, or half of it, in one round or in the fewest
+  // A lone block; then teams that fill the GPU, or a part of it, in one round or in the fewest
   // rounds that keep everything on the chip.
   void try_teams(Policy policy) {
     policy.team_size = 1;
@@ -108,12 +111,13 @@ class Search {
     const auto filling = [&](std::int64_t rounds) {
       return resident / ceil_div(alone.slabs, rounds);
     };
-    const std::int64_t to_fit = ceil_div(alone.batches, 1 + stash_room(policy, alone));
+    const std::int64_t on_chip = alone.vectors - alone.spare_vectors + stash_room(policy, alone);
+    const std::int64_t to_fit = ceil_div(alone.vectors, on_chip);
     const std::int64_t rounds = ceil_div(alone.slabs, std::max<std::int64_t>(resident / to_fit, 1));
     const std::int64_t least =
         std::max(least_team_size_, ceil_div(alone.positions * alone.lanes, kMaxCount));
     for (const std::int64_t wanted :
-         {std::int64_t{1}, filling(1) / 2, filling(1), filling(rounds)}) {
+         {std::int64_t{1}, filling(1) / 4, filling(1) / 2, filling(1), filling(rounds)}) {
       const std::int64_t blocks =
           std::min<std::int64_t>(std::max(team_size_.value_or(wanted), least), resident);
       // No block may be left with nothing.
@@ -123,11 +127,10 @@ class Search {
     }
   }
 
-  // Negative if not even the rest fits.
   std::int64_t stash_room(const Policy& policy, const Geometry& geometry) const {
     const std::int64_t spare = shared_bytes(policy) - geometry.stash_offset;
-    return std::clamp<std::int64_t>(spare / geometry.batch_bytes, 0,
-                                    std::max<std::int64_t>(stash_, 0));
+    const std::int64_t room = std::min(spare / policy.threads / policy.vector_bytes, stash_);
+    return can_stash(policy.vector_bytes) ? std::clamp<std::int64_t>(room, 0, kMaxStash) : 0;
   }
 
   int shared_bytes(const Policy& policy) const {
@@ -139,8 +142,8 @@ class Search {
   void consider(Policy policy) {
     const Geometry geometry(problem_, policy);
     if (geometry.stash_offset > shared_bytes(policy)) return;
-    policy.stashed_batches =
-        static_cast<int>(std::min(stash_room(policy, geometry), geometry.batches - 1));
+    policy.stashed_vectors =
+        static_cast<int>(std::min(stash_room(policy, geometry), geometry.spare_vectors));
     policy.teams = static_cast<int>(std::min<std::int64_t>(
         geometry.slabs, policy.team_size > 1
                             ? resident_blocks(policy.threads, gpu_) / policy.team_size
@@ -154,7 +157,9 @@ class Search {
   const Problem& problem_;
   const gpu::Properties& gpu_;
   int element_bytes_;
-  std::optional<int> threads_;
+  /// The block sizes to try.
+  int least_threads_ = gpu::kWarpSize;
+  int most_threads_ = kMaxThreads;
   std::optional<std::int64_t> slab_groups_;
   std::optional<std::int64_t> team_size_;
   std::int64_t least_team_size_;
@@ -171,7 +176,7 @@ std::string to_string(const Policy& policy) {
       "STRATEGY={} VECTOR_BYTES={} WORKGROUP_SIZE={} SLAB_GROUPS={} TEAM_SIZE={} "
       "STASH={}",
       kTilings.at(static_cast<int>(policy.tiling)), policy.vector_bytes, policy.threads,
-      policy.slab_groups, policy.team_size, policy.stashed_batches);
+      policy.slab_groups, policy.team_size, policy.stashed_vectors);
 }
 
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,

@@ -15,7 +15,7 @@ struct Policy {
   int slab_groups;
   int team_size;
   int teams;
-  int stashed_batches;
+  int stashed_vectors;
 };
 
 /// How many blocks the GPU is sure to hold at once.

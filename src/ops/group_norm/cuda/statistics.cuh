@@ -4,7 +4,7 @@
 // from the origin that the variance would cancel, the group is measured again about that mean.
 #pragma once
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/vector.cuh"
 
 namespace opwright::group_norm_op {
 
@@ -53,31 +53,31 @@ class RunningSums {
 };
 
 struct alignas(16) Statistics {
+  Statistics() = default;
+  __device__ Statistics(const Sums& sums, float origin, float inverse_count, float epsilon)
+      : origin(origin),
+        offset(sums.distances * inverse_count),
+        variance(fmaf(-offset, offset, sums.squares * inverse_count)),
+        // An infinite variance would make every result a plausible beta.
+        inverse_deviation(
+            gpu::select(isfinite(variance), rsqrtf(fmaxf(variance, 0) + epsilon), NAN)) {}
+
+  __device__ float mean() const { return origin + offset; }
+
+  /// Whether measuring again about the mean would be better.
   template <typename T>
-  __device__ static Statistics of(const Sums& sums, float origin, float inverse_count,
-                                  float epsilon) {
+  __device__ bool is_rough() const {
     // The variance's rounding error grows by this ratio; these keep it a fifth of T's tolerance.
     constexpr float kMostOffsetSquaredOverVariance = sizeof(T) == 2 ? 1024 : 16;
-    const float offset = sums.distances * inverse_count;
-    const float variance = fmaf(-offset, offset, sums.squares * inverse_count);
-    const bool is_finite = isfinite(variance);
-    const float mean = origin + offset;
-    return {
-        .mean = mean,
-        .mean_remainder = offset - (mean - origin),
-        // An infinite variance would make every result a plausible beta.
-        .inverse_deviation = is_finite ? rsqrtf(fmaxf(variance, 0) + epsilon) : NAN,
-        .is_rough = isfinite(mean) && mean != origin &&
-                    !(is_finite && offset * offset <= kMostOffsetSquaredOverVariance * variance),
-    };
+    return isfinite(mean()) && mean() != origin &&
+           !(isfinite(variance) && offset * offset <= kMostOffsetSquaredOverVariance * variance);
   }
 
-  /// One float cannot carry a mean of 10,000 to within 0.00001.
-  float mean;
-  float mean_remainder;
+  /// The mean in two parts, as one float cannot carry 10,000 to within 0.00001.
+  float origin;
+  float offset;
+  float variance;
   float inverse_deviation;
-  /// Whether measuring again about `mean` would be better.
-  bool is_rough;
 };
 
 }  // namespace opwright::group_norm_op
