@@ -80,6 +80,7 @@ struct StagedParams {
   int list_offset;
 };
 
-gpu::KernelFunction<StagedParams> staged_kernel(DType dtype);
+/// With `makes_pairs`, a thread stores two adjacent samples as one.
+gpu::KernelFunction<StagedParams> staged_kernel(DType dtype, bool makes_pairs);
 
 }  // namespace opwright::crop_and_resize_op

@@ -87,7 +87,7 @@ AnyLauncher launcher_for(const Problem& problem, const StagedPolicy& policy,
                                  .band_rows = policy.band_rows,
                                  .boxes_per_range = policy.boxes_per_range,
                                  .list_offset = band_bytes},
-                                {staged_kernel(problem.dtype),
+                                {staged_kernel(problem.dtype, policy.makes_pairs),
                                  {problem.images * box_ranges * words * bands, policy.threads,
                                   std::max(band_bytes + list_bytes, least_bytes)},
                                  gpu}};
@@ -132,6 +132,7 @@ std::vector<Tunables> cuda_policies() {
       {{"STRATEGY", "direct"}, {"ROWS", 3}, {"CHANNELS", 3}, {"VECTOR_BYTES", 4}},
       {{"STRATEGY", "direct"}, {"ROWS", 5}, {"CHANNELS", 2}},
       {{"STRATEGY", "staged"}},
+      {{"STRATEGY", "staged"}, {"PAIRS", 1}, {"ALONE", 1}},
       {{"STRATEGY", "staged"}, {"BAND_KB", 4}, {"BOX_RANGES", 2}, {"WORKGROUP_SIZE", 32}},
       {{"COMPUTE_CAPABILITY", 75}},
   };

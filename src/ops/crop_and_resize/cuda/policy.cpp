@@ -18,7 +18,7 @@ constexpr int kMostStagedCropSide = 1024;
 // For each multiprocessor.
 constexpr std::int64_t kLeastStagedResults = 16 * 1024;
 // Samples and pixels.
-constexpr std::int64_t kLongBlockWork = 32 * 1024;
+constexpr std::int64_t kLongBlockWork = 8 * 1024;
 
 // Even groups, since the last overlaps its neighbour; and channels go four or three at a time.
 std::int64_t channels_per_thread(std::int64_t channels, std::int64_t wanted) {
@@ -51,8 +51,8 @@ DirectPolicy direct_policy(const Problem& problem, bool is_aligned, const gpu::P
           static_cast<int>(channels), is_wide};
 }
 
-std::optional<StagedPolicy> staged_policy(const Problem& problem, const gpu::Properties& gpu,
-                                          const Tunables& tunables) {
+std::optional<StagedPolicy> staged_policy(const Problem& problem, bool is_aligned,
+                                          const gpu::Properties& gpu, const Tunables& tunables) {
   if (problem.channels_last || problem.channels < word_channels(problem) ||
       std::max(problem.crop_height, problem.crop_width) > kMostStagedCropSide ||
       problem.channels * problem.crop_pixels() > kMostStagedBoxElements) {
@@ -75,13 +75,20 @@ std::optional<StagedPolicy> staged_policy(const Problem& problem, const gpu::Pro
                      ceil_div(problem.boxes, most_boxes), problem.boxes);
   const std::int64_t boxes = ceil_div(problem.boxes, box_ranges);
   const std::int64_t work = (boxes * problem.crop_pixels() + problem.image_pixels()) / bands;
-  const auto threads = static_cast<int>(std::clamp<std::int64_t>(
-      std::bit_floor<std::uint64_t>(work / 6), 256, StagedParams::kMaxThreads));
+  // A block that mostly writes is fastest alone and with few warps, which then stay in step.
+  const bool mostly_writes = bands == 1 &&
+                             boxes * problem.crop_pixels() >= 2 * problem.image_pixels() &&
+                             work >= kLongBlockWork;
+  const int most_threads = mostly_writes ? 512 : bands <= 2 ? 768 : StagedParams::kMaxThreads;
+  const auto threads = static_cast<int>(
+      std::clamp<std::int64_t>(std::bit_floor<std::uint64_t>(work / 6), 256, most_threads));
   return StagedPolicy{
       .threads = gpu::block_threads(tunables, threads, StagedParams::kMaxThreads),
       .band_rows = static_cast<int>(ceil_div(problem.height, bands)),
       .boxes_per_range = static_cast<int>(boxes),
-      .is_alone = int_tunable(tunables, "ALONE").value_or(work >= kLongBlockWork) == 1};
+      .is_alone = int_tunable(tunables, "ALONE").value_or(mostly_writes) == 1,
+      .makes_pairs = is_aligned && problem.crop_width % 2 == 0 &&
+                     int_tunable(tunables, "PAIRS").value_or(size_of(problem.dtype) == 2) == 1};
 }
 
 // Staging reads every pixel, lists every box for each band, and takes longer to get going.
@@ -100,14 +107,16 @@ std::string to_string(const Policy& policy) {
                        direct->channels_per_thread, direct->is_wide ? " VECTOR_BYTES=16" : "");
   }
   const auto& staged = std::get<StagedPolicy>(policy);
-  return fmt::format("STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={} ALONE={:d}",
-                     staged.threads, staged.band_rows, staged.boxes_per_range, staged.is_alone);
+  return fmt::format(
+      "STRATEGY=staged WORKGROUP_SIZE={} BAND_ROWS={} BOXES={} ALONE={:d} PAIRS={:d}",
+      staged.threads, staged.band_rows, staged.boxes_per_range, staged.is_alone,
+      staged.makes_pairs);
 }
 
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
                      const Tunables& tunables) {
   const std::string_view strategy = forced_strategy(tunables);
-  const auto staged = staged_policy(problem, gpu, tunables);
+  const auto staged = staged_policy(problem, is_aligned, gpu, tunables);
   if (staged && strategy != "direct" &&
       (strategy == "staged" || staging_pays(problem, *staged, gpu))) {
     return *staged;

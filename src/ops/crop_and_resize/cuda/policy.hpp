@@ -25,6 +25,7 @@ struct StagedPolicy {
   int boxes_per_range;
   /// Whether a block has its multiprocessor to itself.
   bool is_alone;
+  bool makes_pairs;
 };
 
 using Policy = std::variant<DirectPolicy, StagedPolicy>;

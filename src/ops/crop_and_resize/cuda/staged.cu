@@ -74,34 +74,39 @@ class BandAgent {
       list_rows_of(box, listed);
   }
 
+  // A thread makes kColumns adjacent samples at a time.
+  template <int kColumns>
   __device__ void crop_rows(int listed) const {
     const auto crop_pixels = static_cast<unsigned>(problem_.crop_pixels());
     const auto box_stride = static_cast<unsigned>(problem_.channels) * crop_pixels;
     T* crops =
         static_cast<T*>(params_.pointers.crops) + first_box_ * box_stride + channel_ * crop_pixels;
 #pragma unroll 1
-    for (int sample = threadIdx.x; sample < listed * problem_.crop_width; sample += blockDim.x) {
+    for (int sample = threadIdx.x * kColumns; sample < listed * problem_.crop_width;
+         sample += blockDim.x * kColumns) {
       const auto [entry, column] = params_.crop_width.divide(sample);
       const CropRow at = list()[entry];
       const BoxSampler sampler = samplers()[at.box];
       const Tap y = sampler.rows(at.row);
-      const Tap x = sampler.columns(column);
-      Word result = {};
-      if (x.is_inside() && y.is_inside()) {
-        const Word* top = gpu::shared_memory<Word>() + (y.low - top_) * problem_.width;
-        const Word* bottom = top + (y.high - y.low) * problem_.width;
-        result =
-            Corners<T, kLanes>{top[x.low], top[x.high], bottom[x.low], bottom[x.high]}.blend(y, x);
-      }
+      Word results[kColumns];
+#pragma unroll
+      for (int k = 0; k < kColumns; ++k) results[k] = blend(y, sampler.columns(column + k));
       T* crop = crops + (at.box * box_stride + at.row * problem_.crop_width + column);
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane, crop = gpu::advanced(crop, crop_pixels)) {
-        Element::of([&](int) { return result.element(lane); }).store(crop);
+        gpu::Vector<T, kColumns>::of([&](int k) { return results[k].element(lane); }).store(crop);
       }
     }
   }
 
  private:
+  __device__ Word blend(const Tap& y, const Tap& x) const {
+    if (!x.is_inside() || !y.is_inside()) return {};
+    const Word* top = gpu::shared_memory<Word>() + (y.low - top_) * problem_.width;
+    const Word* bottom = top + (y.high - y.low) * problem_.width;
+    return Corners<T, kLanes>{top[x.low], top[x.high], bottom[x.low], bottom[x.high]}.blend(y, x);
+  }
+
   __device__ void list_rows_of(int box, int* listed) const {
     const BoxSampler sampler(problem_, params_.pointers.rois, first_box_ + box);
     samplers()[box] = sampler;
@@ -144,7 +149,7 @@ class BandAgent {
   int top_;
 };
 
-template <typename T>
+template <typename T, int kColumns>
 __global__ void __launch_bounds__(StagedParams::kMaxThreads)
     crop_staged(const __grid_constant__ StagedParams params) {
   __shared__ int listed;
@@ -155,13 +160,15 @@ __global__ void __launch_bounds__(StagedParams::kMaxThreads)
   agent.list_rows(&listed);
   agent.stage();
   __syncthreads();
-  agent.crop_rows(listed);
+  agent.template crop_rows<kColumns>(listed);
 }
 
 }  // namespace
 
-gpu::KernelFunction<StagedParams> staged_kernel(DType dtype) {
-  return dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) { return &crop_staged<T>; });
+gpu::KernelFunction<StagedParams> staged_kernel(DType dtype, bool makes_pairs) {
+  return dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) {
+    return makes_pairs ? &crop_staged<T, 2> : &crop_staged<T, 1>;
+  });
 }
 
 }  // namespace opwright::crop_and_resize_op
