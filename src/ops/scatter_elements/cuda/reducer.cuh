@@ -162,6 +162,12 @@ struct Reducer<T, Reduction::mean> {
   }
 };
 
+/// All but `none`, whose updates are plain stores.
+template <typename R>
+inline constexpr bool kIsAtomic = requires {
+  R::identity();
+};
+
 template <typename R>
 __device__ bool is_identity(typename R::Cell cell) {
   if constexpr (requires { cell.count; }) {

@@ -120,7 +120,7 @@ class UpdateReader {
         values[k] = R::lift(values_[k].element(0));
         if (!place.exists) bad |= loaded_ & 1U << k;
       }
-      if (has_runs(cells)) combine_runs(cells, values);
+      if (kIsAtomic<R> && has_runs(cells)) combine_runs(cells, values);
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         if (cells[k] != kNoCell) use(cells[k], values[k]);

@@ -74,7 +74,6 @@ template <typename R>
 __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ TileParams params) {
   using T = typename R::Element;
   using Cell = typename R::Cell;
-  constexpr bool kCanShare = requires { R::identity(); };
   const Pointers& pointers = params.pointers;
   const Region region(params.regions, blockIdx.x);
   const Tile<R> cells(params.layout, params.regions, region);
@@ -85,7 +84,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
   updates.load(nullptr);
   if (!is_shared) {
     cells.load(pointers.data);
-  } else if constexpr (kCanShare) {
+  } else if constexpr (kIsAtomic<R>) {
     cells.for_each([](Cell& cell, std::int64_t) { cell = R::identity(); });
   }
   __syncthreads();
@@ -96,7 +95,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
     cells.for_each([&](Cell cell, std::int64_t at) {
       static_cast<T*>(pointers.output)[at] = R::finish(cell);
     });
-  } else if constexpr (kCanShare) {
+  } else if constexpr (kIsAtomic<R>) {
     cells.for_each([&](Cell cell, std::int64_t at) {
       if (!is_identity<R>(cell)) R::apply(static_cast<Cell*>(pointers.cells) + at, cell);
     });
