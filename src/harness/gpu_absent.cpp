@@ -11,6 +11,11 @@ std::shared_ptr<CUstream_st> make_stream(int device) {
   return nullptr;
 }
 
+std::size_t free_bytes(int device) {
+  const DeviceScope scope(device);
+  return 0;
+}
+
 Replay capture(int device, Stream /*stream*/, const std::function<void()>& /*launch*/) {
   const DeviceScope scope(device);
   return nullptr;

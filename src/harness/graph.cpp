@@ -35,6 +35,14 @@ std::shared_ptr<CUstream_st> make_stream(int device) {
   return {stream, cudaStreamDestroy};
 }
 
+std::size_t free_bytes(int device) {
+  const DeviceScope scope(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure the free memory");
+  return free;
+}
+
 Replay capture(int device, Stream stream, const std::function<void()>& launch) {
   const DeviceScope scope(device);
   cudaGraphExec_t instance = nullptr;

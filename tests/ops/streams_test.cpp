@@ -4,40 +4,10 @@
 #include <list>
 
 #include "harness/graph.hpp"
-#include "ops/checks.hpp"
+#include "ops/families.hpp"
 
 namespace opwright {
 namespace {
-
-struct Family {
-  const char* name;
-  ProblemMaker make;
-  /// Problems such as models have, which reach the fastest paths.
-  std::vector<std::string> typical;
-};
-
-const Family kFamilies[] = {
-    {"GroupNorm",
-     group_norm_problem,
-     {R"({"name": "a", "op": "group_norm", "nchw": [2, 320, 48, 48], "groups": 32, )"
-      R"("dtype": "float16", "channels_last": true, "silu": true})",
-      R"({"name": "b", "op": "skip_group_norm", "nchw": [1, 64, 128, 96], "groups": 2, )"
-      R"("bias": true, "sum_output": true})"}},
-    {"CropAndResize",
-     crop_and_resize_problem,
-     {R"({"name": "a", "op": "crop_and_resize", "nchw": [1, 64, 38, 50], "crop": [7, 7], )"
-      R"("boxes_per_image": 200, "box_side": [0.05, 0.6]})"}},
-    {"ScatterElements",
-     scatter_elements_problem,
-     {R"({"name": "a", "op": "scatter_elements", "data": [3000, 64], "updates": [20000, 64], )"
-      R"("dtype": "float16", "reduction": "add", "indices": "rows"})",
-      R"({"name": "b", "op": "scatter_elements", "data": [256], "updates": [1000000], )"
-      R"("dtype": "int32", "reduction": "add"})"}},
-};
-
-void PrintTo(const Family& family, std::ostream* out) {  // NOLINT(readability-identifier-naming)
-  *out << family.name;
-}
 
 class CudaStreams : public testing::TestWithParam<Family> {
  protected:
@@ -46,11 +16,8 @@ class CudaStreams : public testing::TestWithParam<Family> {
   void SetUp() override { skip_unless_present(kDevice); }
 
   static std::list<Trial> trials(int random_problems) {
-    std::vector<std::string> lines = GetParam().typical;
-    for (int i = 0; i < random_problems; ++i) lines.push_back(GetParam().make(1000 + i));
     std::list<Trial> made;
-    for (const std::string& line : lines) {
-      const Workload workload = workload_of(line);
+    for (const Workload& workload : GetParam().workloads(random_problems)) {
       made.emplace_back(workload.op, workload.test);
     }
     return made;
@@ -102,6 +69,29 @@ TEST_P(CudaStreams, ThreadsShareAPlanOnTheirOwnStreams) {
       for (std::future<void>& thread : threads) thread.get();
       for (const Rig& rig : rigs) ASSERT_EQ(rig.verdict(), "");
     }
+  }
+}
+
+// The pool of exchange slots has fewer for each than are held here.
+TEST_P(CudaStreams, ManyStreamsAndGraphsAliveAtOnceAreRight) {
+  constexpr int kHeld = 80;
+  std::list<Trial> typical = trials(0);
+  Trial& trial = typical.front();
+  const Plan plan = trial.op().plan(trial.call(), {kDevice});
+  Rig rig(trial, plan);
+  std::vector<std::shared_ptr<CUstream_st>> streams;
+  std::vector<gpu::Replay> graphs;
+  for (int held = 0; held < kHeld; ++held) {
+    const Stream stream = streams.emplace_back(gpu::make_stream(kDevice.index)).get();
+    rig.reset(plan);
+    rig.launch(plan, stream);
+    check_errors(kDevice, stream);
+    ASSERT_EQ(rig.verdict(), "") << "on stream " << held;
+
+    rig.reset(plan);
+    graphs.push_back(gpu::capture(kDevice.index, stream, [&] { rig.launch(plan, stream); }));
+    graphs.back()();
+    ASSERT_EQ(rig.verdict(), "") << "in graph " << held;
   }
 }
 

@@ -1,0 +1,52 @@
+// Problems of every operator, for tests of what all of them promise.
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "ops/checks.hpp"
+
+namespace opwright {
+
+struct Family {
+  /// The typical problems, then some random ones.
+  std::vector<Workload> workloads(int random_problems, int first_seed = 1000) const {
+    std::vector<Workload> made;
+    made.reserve(typical.size() + random_problems);
+    for (const std::string& line : typical) made.push_back(workload_of(line));
+    for (int i = 0; i < random_problems; ++i) made.push_back(workload_of(make(first_seed + i)));
+    return made;
+  }
+
+  const char* name;
+  ProblemMaker make;
+  /// Problems such as models have, which reach the fastest paths.
+  std::vector<std::string> typical;
+};
+
+inline const Family kFamilies[] = {
+    {"GroupNorm",
+     group_norm_problem,
+     {R"({"name": "a", "op": "group_norm", "nchw": [2, 320, 48, 48], "groups": 32, )"
+      R"("dtype": "float16", "channels_last": true, "silu": true})",
+      R"({"name": "b", "op": "skip_group_norm", "nchw": [1, 64, 128, 96], "groups": 2, )"
+      R"("bias": true, "sum_output": true})"}},
+    {"CropAndResize",
+     crop_and_resize_problem,
+     {R"({"name": "a", "op": "crop_and_resize", "nchw": [1, 64, 38, 50], "crop": [7, 7], )"
+      R"("boxes_per_image": 200, "box_side": [0.05, 0.6]})"}},
+    {"ScatterElements",
+     scatter_elements_problem,
+     {R"({"name": "a", "op": "scatter_elements", "data": [3000, 64], "updates": [20000, 64], )"
+      R"("dtype": "float16", "reduction": "add", "indices": "rows"})",
+      R"({"name": "b", "op": "scatter_elements", "data": [256], "updates": [1000000], )"
+      R"("dtype": "int32", "reduction": "add"})"}},
+};
+
+inline void PrintTo(const Family& family,
+                    std::ostream* out) {  // NOLINT(readability-identifier-naming)
+  *out << family.name;
+}
+
+}  // namespace opwright

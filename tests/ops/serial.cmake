@@ -1,0 +1,1 @@
+set_tests_properties(CudaLoad.EveryAnswerIsRightAndMemoryDoesNotGrow PROPERTIES RUN_SERIAL ON)
