@@ -1,0 +1,1 @@
+"""Times opwright beside PyTorch and ONNX Runtime, through each interface that users call."""
