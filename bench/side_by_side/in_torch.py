@@ -70,7 +70,7 @@ def opwright_function(line: Workload, given: dict[str, Any]) -> Any:
     if line["op"] == "scatter_elements":
         arrays = given["data"], given["indices"], given["updates"]
         return opwright.scatter_elements(*arrays, axis=line["axis"], reduction=line["reduction"])
-    activation = "silu" if line.get("silu") else None
+    activation: Any = "silu" if line.get("silu") else None
     if line["op"] == "group_norm":
         return opwright.group_norm(**given, groups=line["groups"], activation=activation)
     return opwright.skip_group_norm(
