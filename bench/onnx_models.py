@@ -56,7 +56,8 @@ def changed_seconds(old: Contestant, new: Contestant) -> list[float]:
     """The time in scatters, and in every operator whose number of nodes differs.
 
     Convolutions and products take nearly all of a diffusion model's time, and their noise is larger
-    than all that is left. This leaves them out, as long as the rewrite has too.
+    than all that is left. This leaves them out, as long as the rewrite has too. It is the
+    runtime's own profile, in wall time, so it needs an idle core.
     """
     a, b = old.nodes(), new.nodes()
     changed = {name for name in {*a, *b} if len(a[name]) != len(b[name])} | {"ScatterElements"}

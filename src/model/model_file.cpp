@@ -23,7 +23,7 @@ struct Region {
   fs::path file;
   std::uintmax_t offset = 0;
   std::uintmax_t length = 0;
-  auto operator<=>(const Region&) const = default;
+  auto operator<=>(const Region&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
 };
 
 std::string entry(const Tensor& tensor, std::string_view key) {

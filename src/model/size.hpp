@@ -40,7 +40,7 @@ class Size {
   struct Unknown {
     bool is_named;
     std::string text;
-    auto operator<=>(const Unknown&) const = default;
+    auto operator<=>(const Unknown&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
   };
 
   std::int64_t factor_;
