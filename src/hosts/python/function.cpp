@@ -10,7 +10,8 @@ namespace opwright::python {
 
 Function::Function(Operator op) : op_(std::move(op)) {
   for (const AttributeSpec& attribute : spec().attributes) attribute_specs_.push_back(&attribute);
-  std::ranges::stable_partition(attribute_specs_, &AttributeSpec::is_required);
+  std::stable_partition(attribute_specs_.begin(), attribute_specs_.end(),
+                        [](const AttributeSpec* attribute) { return attribute->is_required(); });
   for (const TensorSpec& output : spec().outputs) {
     if (output.optional) optional_outputs_.push_back(output.name);
   }

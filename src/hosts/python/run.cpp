@@ -70,7 +70,8 @@ class Run {
     std::vector<NamedAttribute> attributes = function_.attributes(arguments_);
     if (find_named(spec().attributes, kDeterministic) != nullptr && library_.is_deterministic()) {
       std::erase_if(attributes, [](const auto& given) { return given.name == kDeterministic; });
-      attributes.emplace_back(kDeterministic, 1);
+      static const NamedAttribute kSet{kDeterministic, 1};
+      attributes.push_back(kSet);
     }
     return plans().plan_for({.op = function_.op(),
                              .inputs = inputs_,
