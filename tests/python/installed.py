@@ -1,9 +1,12 @@
 """What a wheel holds besides the functions. wheel.sh runs this against an installed one."""
 
+import ctypes
 import importlib.metadata
 import subprocess
 import sys
+from pathlib import Path
 
+import onnxruntime
 import opwright
 
 PROJECT = """
@@ -27,6 +30,13 @@ int main() {
 def test_it_is_the_installed_package():
     assert opwright.__file__.startswith(sys.prefix)
     assert opwright.__version__ == importlib.metadata.version("opwright")
+
+
+def test_its_plugin_libraries_load():
+    onnxruntime.SessionOptions().register_custom_ops_library(opwright.onnxruntime_library())
+    for folder in Path(opwright.cmake_prefix()).glob("lib/tensorrt-*"):
+        major = int(folder.name.removeprefix("tensorrt-"))
+        assert ctypes.CDLL(opwright.tensorrt_library(major)).setLoggerFinder
 
 
 def test_a_cmake_project_builds_against_it(tmp_path):
