@@ -1,6 +1,6 @@
 #   layer/    all of a plugin but its interface, in plain code that is always built
 #   driver/   plays TensorRT's part for `test` and `doctor`, likewise
-#   sdk/      what needs TensorRT's headers, built once for each major version
+#   sdk/      here and in driver/, what needs TensorRT's headers, built once for each major version
 
 include(find_sdks.cmake)
 
@@ -67,7 +67,7 @@ foreach(major IN LISTS OPWRIGHT_TENSORRT_MAJORS)
   add_dependencies(opwright_cli ${library})
 
   set(loader opwright_tensorrt_${major}_loader)
-  add_library(${loader} OBJECT sdk/loaded_creators.cpp)
+  add_library(${loader} OBJECT driver/sdk/loaded_creators.cpp)
   target_link_libraries(${loader} PRIVATE opwright_options opwright_library_headers ${sdk})
   target_compile_options(${loader} PRIVATE -O0)
   # Each version has classes of the same names, and the command holds them all.

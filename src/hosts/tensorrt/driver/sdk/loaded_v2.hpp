@@ -1,7 +1,7 @@
 #pragma once
 
-#include "hosts/tensorrt/sdk/descs.hpp"
-#include "hosts/tensorrt/sdk/sample_extents.hpp"
+#include "hosts/tensorrt/driver/sdk/descs.hpp"
+#include "hosts/tensorrt/driver/sdk/sample_extents.hpp"
 
 namespace opwright::tensorrt {
 inline namespace this_sdk {

@@ -1,8 +1,8 @@
 #include <dlfcn.h>
 
-#include "hosts/tensorrt/sdk/loaded_v2.hpp"
+#include "hosts/tensorrt/driver/sdk/loaded_v2.hpp"
 #if OPWRIGHT_HAS_PLUGIN_V3
-#include "hosts/tensorrt/sdk/loaded_v3.hpp"
+#include "hosts/tensorrt/driver/sdk/loaded_v3.hpp"
 #endif
 
 namespace opwright::tensorrt {
