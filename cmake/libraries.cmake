@@ -20,7 +20,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp 0.8 REQUIRED)
 
 # The headers of fmt and Highway without their shared libraries, which a plugin could not count on
-# in somebody else's process. core/fmt.cpp and kernels/cpu/dispatch.cpp stand in for those.
+# in somebody else's process. core/{fmt,highway}.cpp and kernels/cpu/dispatch.cpp stand in for those.
 add_library(opwright_library_headers INTERFACE)
 foreach(library fmt::fmt hwy::hwy)
   target_include_directories(opwright_library_headers SYSTEM INTERFACE

@@ -11,12 +11,12 @@
 #include "cli/output_files.hpp"
 #include "cli/progress.hpp"
 #include "core/text.hpp"
+#include "formats/limits.hpp"
 #include "harness/peers.hpp"
 
 namespace opwright::cli {
 namespace {
 
-constexpr std::size_t kLargestFile = 64 << 20;
 constexpr std::string_view kJsonStart = "[\n  {\"name\": ";
 
 // Mapping fresh pages for every workload would take longer than measuring it.
@@ -62,7 +62,7 @@ class Bench final : public Command {
   ExitStatus run() override {
     if (!json_.empty()) require_room_for_report(json_, kJsonStart);
     if (!peers_file_.empty())
-      peers_ = parse_peers(read_file(peers_file_, kLargestFile), peers_file_);
+      peers_ = parse_peers(read_file(peers_file_, kLargestDataFile), peers_file_);
     const std::vector<WorkloadLine> lines = chosen_lines();
     const std::vector<Operator> known = library_.operators();
     std::vector<Workload> workloads;
@@ -91,7 +91,8 @@ class Bench final : public Command {
 
  private:
   std::vector<WorkloadLine> chosen_lines() const {
-    std::vector<WorkloadLine> lines = parse_workload_file(read_file(file_, kLargestFile), file_);
+    std::vector<WorkloadLine> lines =
+        parse_workload_file(read_file(file_, kLargestDataFile), file_);
     std::erase_if(lines, [&](const WorkloadLine& line) {
       return !filters_.empty() && std::ranges::none_of(filters_, [&](const std::string& text) {
         return line.name.find(text) != std::string::npos || line.op.find(text) != std::string::npos;

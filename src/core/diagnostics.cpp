@@ -11,7 +11,9 @@ namespace {
 
 // Longer lines are not quoted, since a file of one line would be repeated for every finding.
 constexpr std::size_t kLongestQuotedLine = 400;
+constexpr std::size_t kLongestMessage = 2000;
 constexpr std::size_t kMostErrors = 500;
+constexpr std::size_t kMostWarnings = 500;
 
 bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
@@ -53,6 +55,17 @@ Diagnostics::Diagnostics(std::string file, std::string text)
 }
 
 void Diagnostics::add(Severity severity, Location location, std::string message) {
+  if (severity == Severity::warning) {
+    const std::size_t warnings = found_.size() - errors_;
+    if (warnings > kMostWarnings) return;
+    if (warnings == kMostWarnings)
+      message = fmt::format("warnings past the limit of {} are left out", kMostWarnings);
+  }
+  // Its start says where, and its end says why.
+  if (message.size() > kLongestMessage) {
+    message = fmt::format("{} ... {}", message.substr(0, kLongestMessage / 2),
+                          message.substr(message.size() - kLongestMessage / 2));
+  }
   std::string_view line;
   if (location.line >= 1 && location.line <= std::ssize(line_starts_)) {
     line = std::string_view(text_).substr(line_starts_[location.line - 1], kLongestQuotedLine);

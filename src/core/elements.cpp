@@ -1,6 +1,7 @@
 #include "core/elements.hpp"
 
 #include <bit>
+#include <cmath>
 #include <vector>
 
 namespace opwright {
@@ -8,6 +9,16 @@ namespace {
 
 template <typename T>
 constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+// A cast, but defined for every value: a float beyond int64's range gives the nearest, and NaN 0.
+template <typename To, typename From>
+To cast(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    if (std::isnan(value)) return 0;
+    if (std::abs(value) >= 0x1p63) return value < 0 ? INT64_MIN : INT64_MAX;
+  }
+  return static_cast<To>(value);
+}
 
 // Splits a range of elements into runs that are evenly spaced in memory.
 class Runs {
@@ -79,11 +90,11 @@ void read(const TensorView& tensor, std::int64_t first, std::span<Value> values)
     if constexpr (kIs16BitFloat<T>) {
       Runs(tensor, first)
           .visit(values.size(), [=, table = every_value<T>()](std::int64_t at, std::int64_t i) {
-            values[i] = static_cast<Value>(table[data[at].bits]);
+            values[i] = cast<Value>(table[data[at].bits]);
           });
     } else {
       Runs(tensor, first).visit(values.size(), [=](std::int64_t at, std::int64_t i) {
-        values[i] = static_cast<Value>(+data[at]);
+        values[i] = cast<Value>(+data[at]);
       });
     }
   });
@@ -96,7 +107,7 @@ void write(const TensorView& tensor, std::int64_t first, std::span<const Value> 
     using Wide = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
     Runs(tensor, first)
         .visit(values.size(), [=, data = tensor.as<T>()](std::int64_t at, std::int64_t i) {
-          data[at] = static_cast<T>(static_cast<Wide>(values[i]));
+          data[at] = static_cast<T>(cast<Wide>(values[i]));
         });
   });
 }

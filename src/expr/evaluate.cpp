@@ -25,9 +25,10 @@ class Evaluator {
     spend(1);
     switch (expr.kind) {
       case Kind::literal:
-        return std::visit([](const auto& value) { return value_of(value); }, expr.literal);
+        return paid_for(
+            std::visit([](const auto& value) { return value_of(value); }, expr.literal));
       case Kind::name:
-        return look_up(expr.name);
+        return paid_for(look_up(expr.name));
       case Kind::all:
       case Kind::any:
         return loop(expr);
@@ -64,6 +65,12 @@ class Evaluator {
   void spend(std::int64_t steps) {
     if (steps > steps_left_) refuse("it takes more than the limit of {} steps", kMostSteps);
     steps_left_ -= steps;
+  }
+
+  // Copying a long string is work too.
+  Value paid_for(Value value) {
+    if (const auto* text = std::get_if<std::string>(&value)) spend(std::ssize(*text));
+    return value;
   }
 
   Dim opposite(Dim condition) const { return scope_.apply(DimOp::difference, 1, condition); }
@@ -274,6 +281,7 @@ std::string Scope::describe(const Value& value) const {
     return dim->is_known() ? fmt::to_string(dim->number()) : algebra->describe(*dim);
   }
   if (const auto* dims = std::get_if<DimList>(&value)) {
+    if (std::ssize(*dims) > kMostShown) return fmt::format("a list of {}", dims->size());
     std::vector<std::string> texts;
     for (const Dim dim : *dims) texts.push_back(describe(dim));
     return fmt::format("[{}]", fmt::join(texts, ", "));

@@ -7,14 +7,14 @@
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
+#include "formats/limits.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
 namespace {
 
-using Fixtures = std::optional<JsonNode>;
-
-constexpr std::int64_t kMostElements = std::int64_t{1} << 33;
+// Integers are kept as integers, since a double cannot hold them all.
+using Numbers = std::variant<std::vector<double>, std::vector<std::int64_t>>;
 
 TensorDesc read_desc(const JsonNode& tensor) {
   return {read_dtype(tensor.at("dtype")), read_shape(tensor.at("shape"))};
@@ -34,17 +34,6 @@ TensorSource source_of(const TensorDesc& desc, Value value) {
   };
 }
 
-JsonNode follow_reference(const JsonNode& node, const Fixtures& fixtures) {
-  if (!node.is_object()) return node;
-  node.allow_keys({"$ref"});
-  constexpr std::string_view kPrefix = "#/fixtureArrays/";
-  const std::string pointer = node.at("$ref").as_string();
-  if (fixtures && pointer.starts_with(kPrefix)) {
-    if (auto found = fixtures->find(pointer.substr(kPrefix.size()))) return *found;
-  }
-  node.reject(fmt::format("'{}' names nothing under {}", pointer, kPrefix));
-}
-
 std::vector<std::int64_t> read_integers(const JsonNode& list, DType dtype) {
   std::vector<std::int64_t> values = list.as_ints();
   dispatch_any(dtype, [&]<typename T>(std::type_identity<T>) {
@@ -58,17 +47,47 @@ std::vector<std::int64_t> read_integers(const JsonNode& list, DType dtype) {
   return values;
 }
 
-TensorSource read_values(const JsonNode& list, const TensorDesc& desc, bool is_cycle) {
-  const auto repeat = [&](auto values) {
+std::shared_ptr<const Numbers> read_numbers(const JsonNode& list, DType dtype) {
+  if (is_floating(dtype)) return std::make_shared<Numbers>(list.as_floats());
+  return std::make_shared<Numbers>(read_integers(list, dtype));
+}
+
+// A file's `fixtureArrays`. However many tensors refer to one, it is read once for each type.
+class Fixtures {
+ public:
+  explicit Fixtures(std::optional<JsonNode> arrays = {}) : arrays_(std::move(arrays)) {}
+
+  std::shared_ptr<const Numbers> follow(const JsonNode& reference, DType dtype) {
+    reference.allow_keys({"$ref"});
+    constexpr std::string_view kPrefix = "#/fixtureArrays/";
+    const std::string pointer = reference.at("$ref").as_string();
+    const auto list = arrays_ && pointer.starts_with(kPrefix)
+                          ? arrays_->find(pointer.substr(kPrefix.size()))
+                          : std::nullopt;
+    if (!list) reference.reject(fmt::format("'{}' names nothing under {}", pointer, kPrefix));
+    std::shared_ptr<const Numbers>& numbers = read_[{pointer, dtype}];
+    if (!numbers) numbers = read_numbers(*list, dtype);
+    return numbers;
+  }
+
+ private:
+  std::optional<JsonNode> arrays_;
+  std::map<std::pair<std::string, DType>, std::shared_ptr<const Numbers>> read_;
+};
+
+TensorSource read_values(const JsonNode& node, const TensorDesc& desc, bool is_cycle,
+                         Fixtures& fixtures) {
+  const auto numbers =
+      node.is_object() ? fixtures.follow(node, desc.dtype) : read_numbers(node, desc.dtype);
+  const auto repeat = [&](const auto& values) {
     const std::int64_t count = std::ssize(values);
     if (is_cycle ? count == 0 && desc.element_count() > 0 : count != desc.element_count()) {
-      list.reject(fmt::format("{} values do not fill the shape {}", count, to_string(desc.shape)));
+      node.reject(fmt::format("{} values do not fill the shape {}", count, to_string(desc.shape)));
     }
-    return source_of(
-        desc, [values = std::move(values), count](std::int64_t i) { return values[i % count]; });
+    const std::shared_ptr<const std::decay_t<decltype(values)>> kept(numbers, &values);
+    return source_of(desc, [kept, count](std::int64_t i) { return (*kept)[i % count]; });
   };
-  return is_floating(desc.dtype) ? repeat(list.as_floats())
-                                 : repeat(read_integers(list, desc.dtype));
+  return std::visit(repeat, *numbers);
 }
 
 double float_or(const JsonNode& node, const std::string& key, double otherwise) {
@@ -89,31 +108,34 @@ TensorSource read_wave(const JsonNode& node, const TensorDesc& desc) {
                    });
 }
 
-TensorSource read_data(const JsonNode& tensor, const Fixtures& fixtures) {
+TensorSource read_data(const JsonNode& tensor, Fixtures& fixtures) {
   const auto node = tensor.find("data");
   if (!node) return {};
-  const std::string kind = node->at("kind").as_string();
-  if (kind == "fillFloat32") return read_wave(*node, read_desc(tensor));
+  const std::string kind = lower_case(node->at("kind").as_string());
+  if (kind == "fillfloat32") return read_wave(*node, read_desc(tensor));
   if (kind != "values" && kind != "cycle") {
     node->reject(fmt::format("there is no kind '{}'{}", kind,
                              suggestion(kind, {"values", "cycle", "fillFloat32"})));
   }
   node->allow_keys({"kind", "values"});
-  return read_values(follow_reference(node->at("values"), fixtures), read_desc(tensor),
-                     kind == "cycle");
+  return read_values(node->at("values"), read_desc(tensor), kind == "cycle", fixtures);
 }
 
-CaseInput read_input(const std::string& name, const JsonNode& node, const Fixtures& fixtures) {
+CaseInput read_input(const std::string& name, const JsonNode& node, Fixtures& fixtures) {
   node.allow_keys({"dtype", "shape", "format", "data"});
   CaseInput input{name, read_desc(node), read_data(node, fixtures)};
-  if (const auto format = node.find("format"); format && format->as_string() != "linear") {
-    if (format->as_string() != "channels_last") format->reject("expected linear or channels_last");
-    input.desc.strides = channels_last_strides(input.desc.shape);
+  if (const auto format = node.find("format")) {
+    const std::string name = lower_case(format->as_string());
+    if (name == "channels_last") {
+      input.desc.strides = channels_last_strides(input.desc.shape);
+    } else if (name != "linear") {
+      format->reject("expected linear or channels_last");
+    }
   }
   return input;
 }
 
-CaseOutput read_output(const std::string& name, const JsonNode& node, const Fixtures& fixtures) {
+CaseOutput read_output(const std::string& name, const JsonNode& node, Fixtures& fixtures) {
   node.allow_keys({"dtype", "shape", "tolerance", "relTolerance", "data"});
   CaseOutput output{.name = name, .data = read_data(node, fixtures)};
   if (const auto dtype = node.find("dtype")) output.dtype = read_dtype(*dtype);
@@ -127,7 +149,21 @@ CaseOutput read_output(const std::string& name, const JsonNode& node, const Fixt
   return output;
 }
 
-Case read_case(const JsonNode& node, const Fixtures& fixtures) {
+Case read_call(const JsonNode& node, Fixtures& fixtures) {
+  Case read;
+  if (const auto attributes = node.find("attrs")) read.attributes = attributes->as_attributes();
+  for (const auto& [name, input] : node.at("inputs").members()) {
+    read.inputs.push_back(read_input(name, input, fixtures));
+  }
+  if (const auto outputs = node.find("outputs")) {
+    for (const auto& [name, output] : outputs->members()) {
+      read.outputs.push_back(read_output(name, output, fixtures));
+    }
+  }
+  return read;
+}
+
+Case read_case(const JsonNode& node, Fixtures& fixtures) {
   node.allow_keys({"name", "attrs", "inputs", "outputs", "error", "tunables", "provenance"});
   Case read = read_call(node, fixtures);
   read.name = node.at("name").as_string();
@@ -149,29 +185,23 @@ DType read_dtype(const JsonNode& node) {
 
 Dims read_shape(const JsonNode& node) {
   Dims shape(node.as_ints());
+  if (std::ssize(shape) > kHighestRank)
+    node.reject(fmt::format("the shape has more than the limit of {} axes", kHighestRank));
   double elements = 1;
   for (const std::int64_t extent : shape) {
     if (extent < 0) node.reject("an extent cannot be negative");
     elements *= static_cast<double>(std::max<std::int64_t>(extent, 1));
   }
-  if (elements > kMostElements) {
-    node.reject(fmt::format("the shape is larger than the limit of {} elements", kMostElements));
+  if (elements > kMostCaseElements) {
+    node.reject(
+        fmt::format("the shape is larger than the limit of {} elements", kMostCaseElements));
   }
   return shape;
 }
 
-Case read_call(const JsonNode& node, const Fixtures& fixtures) {
-  Case read;
-  if (const auto attributes = node.find("attrs")) read.attributes = attributes->as_attributes();
-  for (const auto& [name, input] : node.at("inputs").members()) {
-    read.inputs.push_back(read_input(name, input, fixtures));
-  }
-  if (const auto outputs = node.find("outputs")) {
-    for (const auto& [name, output] : outputs->members()) {
-      read.outputs.push_back(read_output(name, output, fixtures));
-    }
-  }
-  return read;
+Case read_call(const JsonNode& node) {
+  Fixtures none;
+  return read_call(node, none);
 }
 
 CaseFile parse_case_file(std::string_view text, const std::string& origin) {
@@ -179,9 +209,10 @@ CaseFile parse_case_file(std::string_view text, const std::string& origin) {
   root.allow_keys({"op", "cases", "fixtureArrays", "provenance", "$schema"});
   CaseFile file;
   if (const auto op = root.find("op")) file.op = op->as_string();
+  Fixtures fixtures(root.find("fixtureArrays"));
   std::set<std::string> names;
   for (const JsonNode& node : root.at("cases").items()) {
-    const Case& read = file.cases.emplace_back(read_case(node, root.find("fixtureArrays")));
+    const Case& read = file.cases.emplace_back(read_case(node, fixtures));
     if (!names.insert(read.name).second) {
       node.reject(fmt::format("an earlier case is named '{}' too", read.name));
     }

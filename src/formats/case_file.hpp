@@ -1,7 +1,6 @@
 // JSON case files, as docs/testing.md describes them.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +23,6 @@ DType read_dtype(const JsonNode& node);
 Dims read_shape(const JsonNode& node);
 
 /// The `attrs`, `inputs` and `outputs` of an object. Its other keys are the caller's to check.
-Case read_call(const JsonNode& node, const std::optional<JsonNode>& fixtures = {});
+Case read_call(const JsonNode& node);
 
 }  // namespace opwright

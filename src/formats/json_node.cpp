@@ -19,11 +19,82 @@ struct JsonNode::Document {
 
 namespace {
 
-constexpr int kDeepestNesting = 64;
+constexpr std::size_t kDeepestNesting = 64;
+constexpr std::size_t kMostValues = 2'000'000;
 
 std::string dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
+
+// The library's messages say what it expected, and seldom what the writer did.
+std::string_view hint_for(std::string_view rest) {
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity"))
+    return R"(; write "nan", "inf" and "-inf" in quotes)";
+  if (rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF"))
+    return "; save the file as UTF-8, not UTF-16";
+  return rest.starts_with("```") ? "; remove the Markdown fence" : "";
+}
+
+// Finds what is wrong with a text before any memory is spent on its values. The library's callback
+// could do so while it builds them, but takes time in the square of the length of a list.
+class Inspector final : public json::json_sax_t {
+ public:
+  Inspector(std::string_view text, const std::string& origin) : text_(text), origin_(origin) {}
+
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(std::int64_t /*value*/) override { return count(); }
+  bool number_unsigned(std::uint64_t /*value*/) override { return count(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return count(); }
+  bool string(std::string& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(std::string& key) override {
+    if (!open_keys_.back().insert(key).second)
+      reject(fmt::format("the key {} stands twice in one object", dump(key)));
+    return count();
+  }
+
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const json::exception& error) override {
+    const std::string_view message = error.what();  // "[json.exception.name] message"
+    // The message may quote a token of any length.
+    reject(fmt::format("{:.300}{}", message.substr(message.find(' ') + 1),
+                       hint_for(text_.substr(std::min(position - 1, text_.size())))));
+  }
+
+ private:
+  [[noreturn]] void reject(std::string_view message) const {
+    fail(ErrorKind::unreadable, "{}: {}", origin_, message);
+  }
+
+  bool count() {
+    if (++values_ > kMostValues)
+      reject(fmt::format("it has more than the limit of {} keys and values", kMostValues));
+    return true;
+  }
+
+  bool open() {
+    if (open_keys_.size() == kDeepestNesting)
+      reject(fmt::format("it is nested more than the limit of {} deep", kDeepestNesting));
+    open_keys_.emplace_back();
+    return count();
+  }
+
+  bool close() {
+    open_keys_.pop_back();
+    return true;
+  }
+
+  std::string_view text_;
+  const std::string& origin_;
+  std::vector<std::set<std::string>> open_keys_;
+  std::size_t values_ = 0;
+};
 
 std::optional<double> float_of(const json& value) {
   if (value.is_number()) return value.get<double>();
@@ -52,27 +123,12 @@ JsonNode::JsonNode(std::shared_ptr<const Document> document, const json& value, 
     : document_(std::move(document)), value_(&value), path_(std::move(path)) {}
 
 JsonNode JsonNode::parse(std::string_view text, const std::string& origin) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto watch = [&](int depth, json::parse_event_t event, json& value) {
-    if (depth > kDeepestNesting) {
-      fail(ErrorKind::unreadable, "{}: it is nested more than {} deep", origin, kDeepestNesting);
-    }
-    if (event == json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == json::parse_event_t::key &&
-        !open_objects.back().insert(value.get<std::string>()).second) {
-      fail(ErrorKind::unreadable, "{}: the key {} stands twice in one object", origin, dump(value));
-    }
-    return true;
-  };
-  try {
-    const auto document = std::make_shared<Document>(
-        Document{origin, json::parse(text, watch, true, /*ignore_comments=*/true)});
-    return {document, document->root, ""};
-  } catch (const json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.name] message"
-    fail(ErrorKind::unreadable, "{}: {}", origin, message.substr(message.find(' ') + 1));
-  }
+  constexpr bool kAllowComments = true;
+  Inspector inspector(text, origin);
+  json::sax_parse(text, &inspector, json::input_format_t::json, /*strict=*/true, kAllowComments);
+  const auto document = std::make_shared<Document>(
+      Document{origin, json::parse(text, nullptr, /*allow_exceptions=*/true, kAllowComments)});
+  return {document, document->root, ""};
 }
 
 void JsonNode::reject(std::string_view message) const {
@@ -87,7 +143,8 @@ void JsonNode::expect(bool holds, std::string_view kind) const {
 }
 
 JsonNode JsonNode::member(const std::string& key, const json& value) const {
-  return {document_, value, path_.empty() ? key : fmt::format("{}.{}", path_, key)};
+  // Every node below holds a copy, so a long key is cut short.
+  return {document_, value, fmt::format("{}{}{:.100}", path_, path_.empty() ? "" : ".", key)};
 }
 
 JsonNode JsonNode::item(std::size_t index) const {

@@ -12,6 +12,7 @@
 #include "core/files.hpp"
 #include "core/math.hpp"
 #include "core/text.hpp"
+#include "formats/limits.hpp"
 
 namespace opwright {
 namespace {
@@ -81,6 +82,8 @@ Dims shape_of(std::string_view header) {
   const std::string_view text = text_after(header, "shape");
   const std::size_t end = text.find(')');
   if (!text.starts_with('(') || end == std::string_view::npos) refuse("its shape is not a tuple");
+  if (std::ranges::count(text.substr(0, end), ',') >= kHighestRank)
+    refuse("its shape has more than the limit of {} axes", kHighestRank);
   Dims shape;
   for (std::string_view item : split(text.substr(1, end - 1), ',')) {
     if (item.empty()) continue;
@@ -140,6 +143,8 @@ Tensor read_npy(const std::filesystem::path& path) {
 }
 
 std::string format_npy(const TensorView& tensor) {
+  if (std::ssize(tensor.shape) > kHighestRank)
+    refuse("{} axes are too many for a .npy file", tensor.rank());
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                   size_of(tensor.dtype) == 1 ? '|' : '<',
@@ -149,7 +154,6 @@ std::string format_npy(const TensorView& tensor) {
   constexpr std::size_t kPrefix = kMagic.size() + 4;
   header.resize(round_up(kPrefix + header.size() + 1, 64) - kPrefix, ' ');
   header.back() = '\n';
-  if (header.size() > 0xFFFF) refuse("{} axes are too many for a .npy file", tensor.rank());
 
   std::string bytes(kMagic);
   bytes += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <locale>
 #include <map>
 #include <set>
 #include <sstream>
@@ -18,11 +19,19 @@ namespace opwright::yaml {
 namespace {
 
 constexpr std::size_t kDeepest = 32;
-// With aliases expanded. A byte of text counts for little beside a node, but it counts.
+// With aliases expanded. Long text counts as several nodes, since it may hold a list of its own.
 constexpr std::size_t kMostNodes = 200'000;
-constexpr std::size_t kBytesPerNode = 64;
+constexpr std::size_t kBytesPerNode = 8;
 
 Location location_of(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
+
+bool is_utf8(std::string_view text) {
+  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  std::mbstate_t state{};
+  const auto* bytes = reinterpret_cast<const char8_t*>(text.data());
+  return std::use_facet<Decoder>(std::locale::classic())
+             .length(state, bytes, bytes + text.size(), text.size()) == std::ssize(text);
+}
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
@@ -40,6 +49,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add({}, mark, anchor); }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
+    if (!is_utf8(text))
+      throw YAML::ParserException(mark, "this text is in another encoding; save the file as UTF-8");
     add({.kind = Node::Kind::scalar, .text = text, .is_bare = tag == "?"}, mark, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {

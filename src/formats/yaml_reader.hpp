@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/limits.hpp"
 #include "formats/yaml.hpp"
 #include "opwright/error.hpp"
 #include "spec/spec.hpp"
@@ -80,9 +81,6 @@ class YamlReader {
  private:
   Severity unknown_keys_;
 };
-
-/// Beyond any real tensor's.
-inline constexpr std::int64_t kHighestRank = 64;
 
 /// Adds `item` to `items` if there is one.
 template <typename T>

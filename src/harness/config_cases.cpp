@@ -190,13 +190,45 @@ void check_names(const GoldenTensors& tensors, const std::vector<TensorSpec>& de
   }
 }
 
+// A character counts as a value.
+double value_count(const Attribute& value) {
+  const auto* text = std::get_if<std::string>(&value.value());
+  return static_cast<double>(text != nullptr ? std::ssize(*text) : product(value.shape()));
+}
+
+// At most. Every case holds its own attributes, with the defaults filled in.
+double values_per_case(const OpSpec& spec, const Config& config) {
+  double values = 0;
+  for (const AttributeSpec& attribute : spec.attributes)
+    values += value_count(attribute.default_value.value_or(0));
+  for (const ConfigAttribute& setting : config.attributes) {
+    auto most = static_cast<double>(product(setting.random_shape));
+    for (const Attribute& choice : setting.choices) most = std::max(most, value_count(choice));
+    values += most;
+  }
+  return values;
+}
+
 }  // namespace
 
-std::size_t count_generated_cases(const Config& config, std::size_t limit) {
-  std::size_t count = kShapeStyles;
-  for (const ConfigAttribute& setting : config.attributes)
-    count = std::min(count * std::max<std::size_t>(setting.choices.size(), 1), limit + 1);
-  return count;
+void check_expansion(const std::vector<OpSpec>& specs) {
+  constexpr double kMostCases = 10'000;
+  constexpr double kMostValues = 1 << 24;
+  double cases = 0;
+  double values = 0;
+  for (const OpSpec& spec : specs) {
+    for (const Config& config : spec.tests.configs) {
+      double count = kShapeStyles;
+      for (const ConfigAttribute& setting : config.attributes)
+        count *= static_cast<double>(std::max<std::size_t>(setting.choices.size(), 1));
+      cases += count;
+      if (cases > kMostCases)
+        refuse("its configs expand to more than the limit of {} cases", kMostCases);
+      values += count * values_per_case(spec, config);
+      if (values > kMostValues)
+        refuse("its cases hold more than the limit of {} attribute values", kMostValues);
+    }
+  }
 }
 
 std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, const Operator& op) {

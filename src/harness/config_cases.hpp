@@ -10,8 +10,8 @@
 
 namespace opwright {
 
-/// How many cases `generated_cases` gives, or more than `limit` if there are more.
-std::size_t count_generated_cases(const Config& config, std::size_t limit);
+/// Refuses specs whose `generated_cases` would be too many or too large, without making any.
+void check_expansion(const std::vector<OpSpec>& specs);
 
 /// Every choice of the config's attributes, each on several made-up shapes.
 std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, const Operator& op);

@@ -19,16 +19,19 @@ namespace {
 namespace fs = std::filesystem;
 
 // Its arguments are the script, the version, and then triples of a role, a name and a value.
+// The script may import its neighbours, but no file beside it or in the current folder may take the
+// place of a module that is imported here.
 constexpr const char* kDriver = R"(
 import os, sys
 script, version, *rest = sys.argv[1:]
-sys.path = [os.path.dirname(script), *filter(None, sys.path)]
+sys.path = [*filter(None, sys.path)]
 import runpy, signal
 signal.alarm(600)
 import numpy
 given = {"input": {}, "attribute": {}, "string": {}, "output": {}}
 for role, name, value in zip(rest[0::3], rest[1::3], rest[2::3]):
     given[role][name] = numpy.load(value) if role in ("input", "attribute") else value
+sys.path.append(os.path.dirname(script))
 results = runpy.run_path(script)["ref"](given["input"], given["attribute"] | given["string"], version)
 for name, path in given["output"].items():
     if name in results:

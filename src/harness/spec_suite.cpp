@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "formats/limits.hpp"
 #include "formats/spec_file.hpp"
 #include "harness/config_cases.hpp"
 #include "harness/reference_script.hpp"
@@ -12,31 +13,6 @@ namespace opwright {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kLargestGoldenFile = 256 << 20;
-constexpr std::size_t kMostCases = 10'000;
-// Every case holds its own attributes.
-constexpr double kMostAttributeElements = 1 << 24;
-
-void check_limits(const std::vector<OpSpec>& specs) {
-  std::size_t cases = 0;
-  double elements = 0;
-  for (const OpSpec& spec : specs) {
-    for (const Config& config : spec.tests.configs) {
-      const std::size_t count = count_generated_cases(config, kMostCases);
-      cases += count;
-      for (const ConfigAttribute& setting : config.attributes) {
-        const Dims& shape =
-            setting.choices.empty() ? setting.random_shape : setting.choices.front().shape();
-        elements += static_cast<double>(count) * static_cast<double>(product(shape));
-      }
-    }
-  }
-  if (cases > kMostCases)
-    refuse("its configs expand to more than the limit of {} cases", kMostCases);
-  if (elements > kMostAttributeElements)
-    refuse("its cases hold more than the limit of {} attribute values", kMostAttributeElements);
-}
 
 Oracle script_oracle(const fs::path& script, const OpSpec& spec, const Operator& op) {
   return [script, spec = std::make_shared<const OpSpec>(spec), names = names_of(op.spec().outputs)](
@@ -70,7 +46,7 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
     note(fmt::format("the spec names no golden file or reference script; {}", fallback));
   const GoldenFile golden =
       golden_path
-          ? parse_golden_file(read_file(*golden_path, kLargestGoldenFile), golden_path->string())
+          ? parse_golden_file(read_file(*golden_path, kLargestDataFile), golden_path->string())
           : GoldenFile();
   for (const auto& [name, cases] : golden) {
     if (find_named(tests.configs, name) == nullptr)
@@ -111,7 +87,7 @@ std::vector<Config> default_configs(const OpSpec& spec) {
 }  // namespace
 
 Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const Operator& op) {
-  check_limits(specs);
+  check_expansion(specs);
   Suite suite{file, op};
   for (const OpSpec& spec : specs)
     add_version(suite, spec, specs.size() > 1 ? fmt::format("v{}/", spec.version) : "");

@@ -4,14 +4,13 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "formats/case_file.hpp"
+#include "formats/limits.hpp"
 #include "harness/spec_suite.hpp"
 #include "ops/builtin.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
 namespace {
-
-constexpr std::size_t kLargestCaseFile = 256 << 20;
 
 bool has_inputs_of(const Operator& op, const Case& test) {
   std::size_t matched = 0;
@@ -51,7 +50,7 @@ bool is_spec_file(const std::filesystem::path& file) {
 Suite load_suite(const std::filesystem::path& file, const std::string& op_name, OtherSpecs others,
                  const std::vector<Operator>& known) {
   if (is_spec_file(file)) return load_spec_suite(file, op_name, others, known);
-  CaseFile read = parse_case_file(read_file(file, kLargestCaseFile), file.string());
+  CaseFile read = parse_case_file(read_file(file, kLargestDataFile), file.string());
   const std::string& name = read.op.empty() ? op_name : read.op;
   try {
     const Operator& op =

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/fail.hpp"
+#include "formats/limits.hpp"
 #include "harness/compare.hpp"
 #include "harness/data.hpp"
 #include "spec/spec.hpp"
@@ -48,6 +49,16 @@ std::string check_desc(const TensorDesc& got, const CaseOutput& declared) {
   return fmt::format("it is {} but should be {}", to_string(got), to_string(want));
 }
 
+// A few small attributes can ask for an output of any size.
+void check_output_sizes(const OpSpec& spec, const Call& call) {
+  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+    const TensorDesc desc = call.outputs[i].value_or(TensorDesc());
+    if (desc.element_count() <= kMostCaseElements) continue;
+    fail(ErrorKind::unreadable, "{} would be {}, which is larger than the limit of {} elements",
+         spec.outputs[i].name, to_string(desc), kMostCaseElements);
+  }
+}
+
 }  // namespace
 
 Call bind_case(const Operator& op, const Case& test) {
@@ -62,6 +73,7 @@ Trial::Trial(Operator op, Case test)
       test_(std::move(test)),
       call_(bind_case(op_, test_)),
       inputs_(call_.inputs.size()) {
+  check_output_sizes(op_.spec(), call_);
   for (const CaseInput& input : test_.inputs) {
     inputs_[input_position(op_.spec(), input.name)] =
         make_input(op_, call_, input, Random(test_.seed));

@@ -7,8 +7,6 @@
 namespace opwright {
 namespace {
 
-bool lists(const Form& form, Format format) { return std::ranges::count(form.formats, format) > 0; }
-
 // The distance between pixels if it is more than their channels, which only an axis of more than
 // one can show.
 std::int64_t padded_pitch(const TensorDesc& desc, std::size_t channel_axis) {

@@ -11,6 +11,10 @@ namespace opwright {
 
 using InputDescs = std::vector<std::optional<TensorDesc>>;
 
+inline bool lists(const Form& form, Format format) {
+  return std::ranges::count(form.formats, format) > 0;
+}
+
 /// Whether input `index`, taken alone, has strides that `form` allows.
 bool suits_format(const OpSpec& spec, const InputDescs& inputs, std::size_t index,
                   const Form& form);

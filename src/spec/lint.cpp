@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "opwright/error.hpp"
 #include "spec/attribute_values.hpp"
+#include "spec/layouts.hpp"
 
 namespace opwright {
 namespace {
@@ -154,7 +155,7 @@ class Linter {
       if (form.shape) check_shape(*form.shape, is_input, form.location);
       const bool lacks_axis =
           form.shape && run_count(*form.shape) == 0 && form.channel_axis >= std::ssize(*form.shape);
-      if (lacks_axis && std::ranges::count(form.formats, Format::channels_last) > 0) {
+      if (lacks_axis && lists(form, Format::channels_last)) {
         diagnostics_.error(form.location, "the shape {} has no channel axis {}",
                            to_string(*form.shape), form.channel_axis);
       }

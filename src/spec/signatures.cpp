@@ -2,8 +2,12 @@
 
 #include <utility>
 
+#include "core/fail.hpp"
+
 namespace opwright {
 namespace {
+
+constexpr std::size_t kMostSignatures = 1024;
 
 bool decides_output_types(const OpSpec& spec, const TensorSpec& input) {
   const auto names_input = [&](const Combination& combination) {
@@ -29,6 +33,10 @@ std::vector<InputTypes> type_signatures(const OpSpec& spec) {
       for (const std::string& name : dtype_names()) {
         types[i] = parse_dtype(name);
         if (accepts_types(spec, types)) signatures.push_back(types);
+      }
+      if (signatures.size() > kMostSignatures) {
+        refuse("{} has more than the limit of {} choices of input types; list its 'combinations'",
+               spec.name, kMostSignatures);
       }
     }
   }

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
+#include "core/elements.hpp"
 #include "opwright/error.hpp"
 
 namespace opwright {
@@ -38,6 +41,13 @@ TEST(Tensor, CopyOwnsItsMemory) {
   const Tensor copy = copy_to(Device::cpu(), TensorView(values, {3}));
   EXPECT_NE(copy.data, values);
   EXPECT_EQ(copy.as<int>()[2], 3);
+}
+
+TEST(Elements, AFloatThatNoIntegerHoldsGivesTheNearest) {
+  const double values[] = {NAN, 1e300, -HUGE_VAL};
+  const Tensor integers = convert_elements(TensorView(values, {3}), DType::int64);
+  EXPECT_EQ(std::vector(integers.as<std::int64_t>(), integers.as<std::int64_t>() + 3),
+            (std::vector<std::int64_t>{0, INT64_MAX, INT64_MIN}));
 }
 
 }  // namespace

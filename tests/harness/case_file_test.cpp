@@ -56,6 +56,12 @@ TEST(CaseFile, ACycleMayComeFromAFixture) {
               ElementsAre(4, 5, 4));
 }
 
+TEST(CaseFile, WordsMayBeInAnyLetterCase) {
+  EXPECT_THAT(values_of(R"("dtype": "INT32", "shape": [1], "format": "Linear",
+                           "data": {"kind": "Values", "values": [4]})"),
+              ElementsAre(4));
+}
+
 TEST(CaseFile, TheWaveIsAsDocumented) {
   EXPECT_THAT(values_of(R"("dtype": "float32", "shape": [2], "data": {"kind": "fillFloat32",
                            "sinStep": 1, "cosStep": 2, "scale": 2, "offset": 10})"),
@@ -103,6 +109,9 @@ TEST(CaseFile, AWrongTensorIsRefusedWithItsPlace) {
 
 TEST(CaseFile, AWrongFileIsRefusedWithTheCause) {
   EXPECT_THAT(complaint_about("{\n\"cases\": [,]}"), HasSubstr("line 2, column 11"));
+  EXPECT_THAT(complaint_about("[1, NaN]"), HasSubstr("in quotes"));
+  EXPECT_THAT(complaint_about("[-Infinity]"), HasSubstr("in quotes"));
+  EXPECT_THAT(complaint_about("\xFF\xFE{"), HasSubstr("not UTF-16"));
   EXPECT_THAT(complaint_about("[]"), HasSubstr("expected an object, but got a list"));
   EXPECT_THAT(complaint_about(R"({"cases": [], "cases": []})"), HasSubstr("stands twice"));
   EXPECT_THAT(complaint_about(std::string(100000, '[')), HasSubstr("nested more than"));

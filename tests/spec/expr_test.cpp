@@ -46,6 +46,8 @@ TEST(Expr, RefusesWhatHasNoValue) {
       {"eps + 1", "expected an integer"},
       {"all(all(1 for i in range(9999)) for j in range(9999))", "limit"},
       {"len(range(99999999999))", "limit"},
+      {fmt::format("all('{:9999}' != mode for i in range(999))", ""), "limit"},
+      {"range(99999) + 1", "got a list of 99999"},
       {"a +", "at the end"},
       {"a = 1", "did you mean '=='"},
       {"1 < a < 9", "do not chain"},

@@ -77,6 +77,11 @@ TEST(Native, ReadsFilesAsPeopleTypeThem) {
     EXPECT_TRUE(spec_from(replaced(kScale, from, to)) == clean) << to;
 }
 
+TEST(Native, TextMustBeUnicode) {
+  EXPECT_EQ(spec_from("{name: A, doc: 5 \u00B5s} # 5 \xB5s").doc, "5 \u00B5s");
+  EXPECT_THAT(findings_in("{name: A, doc: 5 \xB5s}"), ElementsAre(HasSubstr("as UTF-8")));
+}
+
 TEST(Native, RefusesWhatWouldNeverEnd) {
   std::string aliases = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 30; ++i) aliases += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);

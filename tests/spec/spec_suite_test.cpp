@@ -6,6 +6,7 @@
 #include "core/files.hpp"
 #include "harness/runner.hpp"
 #include "harness/shape_search.hpp"
+#include "spec/signatures.hpp"
 #include "spec/support.hpp"
 
 namespace opwright {
@@ -123,6 +124,13 @@ TEST_F(SpecSuite, LimitsExpansion) {
   const std::string spec = replaced(replaced(kScatter, "0, -1", choices), "reduction: add",
                                     fmt::format("reduction: {{one_of: [{}]}}", choices));
   EXPECT_THAT(error_of([&] { load(spec); }), HasSubstr("limit of 10000 cases"));
+}
+
+TEST(Signatures, AreLimited) {
+  const OpSpec spec = spec_from(
+      "{name: A, inputs: {a: {}, b: {}, c: {}, d: {}}, "
+      "outputs: {x: {like: b}, y: {like: c}, z: {like: d}}}");
+  EXPECT_THAT(error_of([&] { type_signatures(spec); }), HasSubstr("limit of 1024 choices"));
 }
 
 TEST(ShapeSearch, SatisfiesMultiplesRangesAndProducts) {

@@ -1,16 +1,6 @@
 #include "kernels/cpu/dispatch.hpp"
 
-#include <hwy/base.h>
 #include <hwy/detect_targets.h>
-
-#include <cstdio>
-#include <cstdlib>
-
-// Highway's assertions call it, in a build that has them.
-void hwy::Abort(const char* file, int line, const char* format, ...) {
-  std::fprintf(stderr, "%s:%d: an assertion of Highway failed: %s\n", file, line, format);
-  std::abort();
-}
 
 namespace opwright::cpu {
 namespace {

@@ -1,5 +1,6 @@
 #include "hosts/tensorrt/layer/format_choice.hpp"
 
+#include "spec/layouts.hpp"
 #include "spec/shapes.hpp"
 #include "spec/types.hpp"
 
@@ -21,8 +22,6 @@ class Unknowns final : public Algebra {
  private:
   std::size_t count_ = 0;
 };
-
-bool lists(const Form& form, Format format) { return std::ranges::count(form.formats, format) > 0; }
 
 bool has_channels_last_form(const std::vector<TensorSpec>& tensors) {
   return std::ranges::any_of(tensors, [](const TensorSpec& tensor) {
