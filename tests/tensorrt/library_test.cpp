@@ -67,6 +67,10 @@ TEST_P(TensorRtLibrary, TheTestHostNoticesWhatAPluginGetsWrong) {
   EXPECT_EQ(stretch_failure("overrun"), "the plugin wrote past the end of y");
   EXPECT_EQ(stretch_failure("input"), "the plugin changed its input x");
   EXPECT_THAT(stretch_failure("throw"), HasSubstr("Stretch: something other than"));
+  EXPECT_THAT(stretch_failure("unwritten"), HasSubstr("y: 10 of 10 elements"));
+  EXPECT_THAT(stretch_failure("nan"), AllOf(HasSubstr("y: 1 of 10 elements"), HasSubstr("nan")));
+  // Lost in serialisation, so the reloaded plugin takes the default.
+  EXPECT_THAT(stretch_failure("forgotten"), HasSubstr("y: 10 of 10 elements are off"));
 
   const Operator misdescribed = operator_from(R"(
 name: Stretch

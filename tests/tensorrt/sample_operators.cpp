@@ -1,5 +1,6 @@
 #include "tensorrt/sample_operators.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/elements.hpp"
@@ -35,7 +36,8 @@ inputs: {x: {type: float32, shape: [N]}}
 outputs: {y: {type: float32, shape: [N * times], in_place: x}}
 attributes:
   times: {type: int32, min: 1}
-  fault: {type: string, values: [none, overrun, input, throw], default: none}
+  fault: {type: string, values: [none, overrun, input, throw, unwritten, nan, forgotten],
+          default: none}
 )";
 
 // The input, repeated as far as the output goes, times the sum of all the attributes.
@@ -62,12 +64,13 @@ class SampleKernel final : public Kernel {
   std::string policy() const override { return {}; }
 
   void run(Views inputs, Views outputs, const Context& /*context*/) const override {
-    compute(call_, inputs, outputs);
-    const auto fault = call_.attributes.find("fault");
-    if (fault == call_.attributes.end()) return;
-    if (fault->second == "overrun") outputs[0].as<float>()[outputs[0].element_count()] = 0;
-    if (fault->second == "input") inputs[0].as<float>()[0] = 7;
-    if (fault->second == "throw") throw 7;
+    const auto found = call_.attributes.find("fault");
+    const std::string fault = found == call_.attributes.end() ? "" : found->second.as_string();
+    if (fault != "unwritten") compute(call_, inputs, outputs);
+    if (fault == "overrun") outputs[0].as<float>()[outputs[0].element_count()] = 0;
+    if (fault == "input") inputs[0].as<float>()[0] = 7;
+    if (fault == "nan") outputs[0].as<float>()[3] = NAN;
+    if (fault == "throw") throw 7;
   }
 
  private:
