@@ -4,8 +4,10 @@ PRESET ?= default
 BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
 
 .PHONY: demo test test-examples test-models test-onnxruntime test-tensorrt test-torch test-wheel bench lint opwright
+.PHONY: test-asan test-tsan fuzz
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -36,6 +38,18 @@ test-torch: .deps/torch/ready $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS) --target python_harness
 	PYTHONPATH=$(BUILD)/python .deps/torch/bin/python -m pytest
 
+test-asan: .deps/clang-ready
+
+test-asan test-tsan: test-%: .deps/ready
+	cmake --preset $*
+	cmake --build --preset $* -j $(JOBS)
+	ctest --preset $* -j $(JOBS)
+
+fuzz: .deps/clang-ready
+	cmake --preset asan
+	cmake --build build-asan -j $(JOBS) --target fuzzers
+	tests/fuzz/run.sh build-asan $(FUZZ_SECONDS)
+
 test-wheel: .deps/ready
 	tests/python/wheel.sh
 
@@ -57,6 +71,10 @@ $(BUILD)/build.ninja: | .deps/ready
 
 .deps/lint-ready: .deps/ready
 	tools/setup.sh --lint
+	touch $@
+
+.deps/clang-ready: .deps/ready
+	tools/setup.sh --clang
 	touch $@
 
 # About 6 GB, since PyPI's PyTorch cannot be imported without its CUDA libraries.

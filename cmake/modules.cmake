@@ -52,7 +52,9 @@ function(opwright_shared_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "EXPORTS;SOURCES;LINK")
   add_library(${target} SHARED ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE ${arg_LINK})
-  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  if(NOT OPWRIGHT_SANITIZE)  # Clang leaves a sanitizer's functions to the program.
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
   opwright_export_only(${target} ${arg_EXPORTS})
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${arg_FOLDER})

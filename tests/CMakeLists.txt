@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+# What sanitizer builds run, under the label cxx: the tests that need no command and no Python.
+add_custom_target(cxx_tests)
+
 # opwright_test(<name> SOURCES ... LINK ...) defines the test program <name>_test.
 function(opwright_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
@@ -11,7 +14,8 @@ function(opwright_test name)
   # Tests spend their time in the library, and optimising them would double the build.
   target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 LABELS cxx)
+  add_dependencies(cxx_tests ${name}_test)
 endfunction()
 
 opwright_add_subdirectories(${CMAKE_CURRENT_SOURCE_DIR})

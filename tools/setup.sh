@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build needs on Debian or Ubuntu: system packages if any are missing, and the
-# C++ libraries into .deps/. With --lint, also the formatters and linters; with --ci, ccache.
+# C++ libraries into .deps/. With --lint, also the formatters and linters; with --ci, ccache;
+# with --clang, that compiler and its sanitizers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,6 +14,8 @@ if [[ ${1:-} == --lint ]]; then
   python_packages+=(ruff mypy)
 elif [[ ${1:-} == --ci ]]; then
   system_packages+=(ccache)
+elif [[ ${1:-} == --clang ]]; then
+  system_packages+=(clang libclang-rt-dev llvm)
 fi
 
 missing=()

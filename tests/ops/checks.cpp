@@ -11,14 +11,6 @@
 namespace opwright {
 namespace {
 
-std::int64_t number_from_environment(const char* name, std::int64_t otherwise) {
-  const char* text = std::getenv(name);
-  if (text == nullptr) return otherwise;
-  const auto number = parse_int(text);
-  EXPECT_TRUE(number) << name << " must be a whole number";
-  return number.value_or(otherwise);
-}
-
 std::string failure_of(Rig& rig, const Plan& plan, Bits bits) {
   try {
     rig.run(plan);
@@ -35,6 +27,14 @@ std::string failure_of(Rig& rig, const Plan& plan, Bits bits) {
 }
 
 }  // namespace
+
+std::int64_t number_from_environment(const char* name, std::int64_t otherwise) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return otherwise;
+  const auto number = parse_int(text);
+  EXPECT_TRUE(number) << name << " must be a whole number";
+  return number.value_or(otherwise);
+}
 
 void skip_unless_present(Device device) {
   try {

@@ -10,7 +10,9 @@
 namespace opwright {
 namespace {
 
-constexpr double kMostElements = 3e6;
+double most_elements() {
+  return static_cast<double>(number_from_environment("OPWRIGHT_TEST_ELEMENTS", 3'000'000));
+}
 
 // A line that is being made up, and the dice for it.
 class Draft {
@@ -31,7 +33,7 @@ class Draft {
   }
 
   /// Any order of magnitude, the larger ones more often.
-  double size() { return std::pow(kMostElements, std::sqrt(uniform())); }
+  double size() { return std::pow(most_elements(), std::sqrt(uniform())); }
 
   /// Often a round number, as models have and vectors need, and otherwise any.
   std::int64_t extent_near(double wanted) {
@@ -161,7 +163,7 @@ std::string scatter_elements_problem(std::uint64_t seed) {
     for (int i = 0; i < 2; ++i) data[draft.between(0, rank - 1)] += draft.between(1, 3);
   }
   // From many updates for each target to many targets for each update.
-  const double most_targets = kMostElements / product(data) * data[axis];
+  const double most_targets = most_elements() / product(data) * data[axis];
   const double targets = updates[axis] * std::pow(2.0, draft.between(-10, 6));
   data[axis] = draft.extent_near(std::min(targets, most_targets));
   const std::int64_t emptied = draft.between(0, rank - 1);

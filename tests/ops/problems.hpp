@@ -8,6 +8,8 @@ namespace opwright {
 
 using ProblemMaker = std::string (*)(std::uint64_t seed);
 
+std::int64_t number_from_environment(const char* name, std::int64_t otherwise);
+
 /// With and without a skip.
 std::string group_norm_problem(std::uint64_t seed);
 std::string crop_and_resize_problem(std::uint64_t seed);
