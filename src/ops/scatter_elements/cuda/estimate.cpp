@@ -6,19 +6,26 @@
 namespace opwright::scatter_elements_op {
 namespace {
 
-// Nanoseconds on an H100. Rates are for one multiprocessor, so they carry over to smaller GPUs.
-constexpr double kLaunch = 1300;
+// Nanoseconds on an H100, fitted to the policies of some hundred problems, where the least estimate
+// came within 4% of the fastest on average. Rates are for one multiprocessor, so they carry over to
+// smaller GPUs.
+constexpr double kLaunch = 984;
 constexpr double kByte = 0.044;
-constexpr double kTile = 100;
-constexpr double kTileUpdate = 0.42;
-constexpr double kTileCell = 0.2;
-constexpr double kScatteredAtomic = 1.7;
+constexpr double kTile = 114;
+constexpr double kTileUpdate = 0.354;
+constexpr double kTileCell = 0.165;
+// The same for one thread, which waits for its loads.
+constexpr double kThreadUpdate = 100;
+constexpr double kThreadCell = 140;
+constexpr double kSpread = 633;
+constexpr double kScatteredAtomic = 2.81;
+constexpr double kMergedCell = 0.138;
 // One atomic after another on the same cell.
-constexpr double kSwap = 60;
-constexpr double kGlobalAtomic = 10;
-constexpr double kGlobalSwap = 500;
+constexpr double kSwap = 187;
+constexpr double kGlobalAtomic = 2.25;
+constexpr double kGlobalSwap = 163;
 // Each update takes this over the root of the number of cells, if that is longer.
-constexpr double kContention = 4;
+constexpr double kContention = 1.88;
 // One row of a bucket, for a thread with nothing else to hide its latency behind.
 constexpr double kGatheredRow = 200;
 
@@ -36,12 +43,13 @@ double floor_ns(const Job& job) {
 
 // How many atomics an update takes.
 double tries(const Job& job) {
-  return job.reduction == Reduction::mul ? 3 : job.reduction == Reduction::mean ? 2 : 1;
+  return job.reduction == Reduction::mul ? 2.5 : job.reduction == Reduction::mean ? 2.2 : 1;
 }
 
 bool is_looped_in_shared_memory(const Job& job) {
   const bool is_sum = job.reduction == Reduction::add || job.reduction == Reduction::mean;
-  return job.reduction == Reduction::mul || (is_sum && job.dtype != DType::int32);
+  const bool is_integer = job.dtype == DType::int32 || job.dtype == DType::int64;
+  return job.reduction == Reduction::mul || (is_sum && !is_integer);
 }
 
 // Making global cells and finishing them.
@@ -60,11 +68,12 @@ double estimate_ns(const Job& job, const SpreadPolicy& policy) {
   const double each = std::max(kScatteredAtomic / job.gpu.multiprocessors,
                                kContention / std::sqrt(real(layout.data_count())));
   const double misses =
-      2 * layout.data_count() * job.functions.cell_bytes > job.gpu.l2_bytes ? 1.5 : 1;
+      2 * layout.data_count() * job.functions.cell_bytes > job.gpu.l2_bytes ? 1.12 : 1;
   const double atomics = real(layout.update_count()) * each * tries(job) * misses / sharing;
   const double copy = moving(job, 2 * real(layout.data_count() * job.element_bytes()));
-  return policy.is_sparse ? copy + 3 * (kLaunch + atomics)
-                          : std::max(floor_ns(job), copy + atomics) + global_cells_ns(job);
+  return kSpread + (policy.is_sparse
+                        ? copy + 3 * (kLaunch + atomics)
+                        : std::max(floor_ns(job), copy + atomics) + global_cells_ns(job));
 }
 
 double estimate_ns(const Job& job, const TilePolicy& policy) {
@@ -74,19 +83,21 @@ double estimate_ns(const Job& job, const TilePolicy& policy) {
   const double cells = lanes * real(ceil_div(layout.targets, policy.target_ranges));
   // Columns that are a thin slice of each row use little of the cache lines that they touch.
   const double slice_bytes = real(policy.columns * job.element_bytes());
-  const double waste = policy.columns == layout.data_inner ? 1 : 1 + 12 / slice_bytes;
+  const double waste = policy.columns == layout.data_inner ? 1 : 1 + 11 / slice_bytes;
   const std::int64_t turns = ceil_div(tile_count(layout, policy), job.gpu.multiprocessors);
   const double busy = real(turns) * (kTile + (updates * kTileUpdate + cells * kTileCell) * waste);
   // A tile's warps queue for its cells, where an atomic is a loop of compare and swap.
   const double queueing =
       is_looped_in_shared_memory(job) ? updates * kSwap / std::min(cells, 32.0 * 32) : 0;
+  const double waiting = (updates * kThreadUpdate + cells * kThreadCell) / policy.threads;
   // Near the floor, the less busy of two tiles still wins; as does the one with smaller blocks.
-  const double time = std::max({floor_ns(job), busy, queueing}) + busy / 8 + policy.threads / 8.0;
+  const double time =
+      std::max({floor_ns(job), busy, queueing, waiting}) + busy / 5 + policy.threads / 10.0;
   if (policy.position_ranges == 1) return time;
 
   const double merged = real(tile_count(layout, policy)) * std::min(cells, updates);
   const double merging =
-      std::max(merged * kScatteredAtomic / 4 / job.gpu.multiprocessors * tries(job),
+      std::max(merged * kMergedCell / job.gpu.multiprocessors * tries(job),
                real(policy.position_ranges) *
                    (job.reduction == Reduction::mul ? kGlobalSwap : kGlobalAtomic));
   return time + merging + global_cells_ns(job);
@@ -96,7 +107,7 @@ double estimate_ns(const Job& job, const RowPolicy& /*policy*/) {
   const Layout& layout = job.layout;
   const double whole_rows =
       std::max(1.15 * floor_ns(job), kGatheredRow * real(layout.positions) / real(layout.targets)) +
-      4 * kLaunch;
+      5 * kLaunch;
   if (has_expanded_rows(layout)) return whole_rows;
   // Only the GPU learns whether dense indices have one target in each row.
   return std::sqrt(whole_rows * (estimate_ns(job, SpreadPolicy{}) + 3 * kLaunch));

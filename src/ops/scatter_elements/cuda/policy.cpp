@@ -116,7 +116,7 @@ std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) 
   const auto consider = [&](const std::optional<TilePolicy>& other) {
     if (other && (!best || estimate_ns(job, *other) < estimate_ns(job, *best))) best = other;
   };
-  for (const std::int64_t most_columns : {128, 32, 16, 8, 4, 2}) {
+  for (const std::int64_t most_columns : {128, 32, 16, 8, 4, 2, 1}) {
     const std::int64_t columns =
         ceil_div(job.layout.data_inner, ceil_div(job.layout.data_inner, most_columns));
     const auto plain = tile_with(job, columns, 1, 1, tunables);

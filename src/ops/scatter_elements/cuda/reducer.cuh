@@ -18,6 +18,16 @@ using Wrapping = std::conditional_t<std::is_integral_v<T>, Bits<T>, T>;
 
 template <typename T>
 __device__ void atomic_add(T* cell, T value) {
+  if constexpr (sizeof(T) == 8) {
+    // Shared memory adds 64 bits only by a loop of compare and swap, but 32 in one instruction.
+    if (__isShared(cell)) {
+      auto* words = reinterpret_cast<unsigned*>(cell);
+      const auto [low, high] = gpu::bit_cast<uint2>(value);
+      const unsigned carried = high + (atomicAdd(words, low) > ~low);
+      if (carried != 0) atomicAdd(words + 1, carried);
+      return;
+    }
+  }
   atomicAdd(reinterpret_cast<Wrapping<T>*>(cell), static_cast<Wrapping<T>>(value));
 }
 
@@ -71,7 +81,21 @@ struct Reducer<T, Reduction::mul> : WideCell<T> {
   using Cell = gpu::Widened<T>;
   __device__ static Cell identity() { return 1; }
   __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) * Wrapping<Cell>(b); }
-  __device__ static void apply(Cell* cell, Cell value) { atomic_combine(cell, value, combine); }
+
+  /// Retrying a compare and swap takes quadratic time on a hot cell. So after one try, a thread
+  /// takes the cell's factor out and puts the product back, until what it displaces is 1.
+  __device__ static void apply(Cell* cell, Cell value) {
+    using Word = Bits<Cell>;
+    auto* word = reinterpret_cast<Word*>(cell);
+    const auto times = [](Word a, Word b) {
+      return gpu::bit_cast<Word>(combine(gpu::bit_cast<Cell>(a), gpu::bit_cast<Cell>(b)));
+    };
+    const auto one = gpu::bit_cast<Word>(identity());
+    auto factor = gpu::bit_cast<Word>(value);
+    const Word seen = *static_cast<volatile Word*>(word);
+    if (atomicCAS(word, seen, times(seen, factor)) == seen) return;
+    while (factor != one) factor = atomicExch(word, times(atomicExch(word, one), factor));
+  }
 };
 
 /// As signed integers, floats from +0 up keep their order; as unsigned ones, the negative floats
@@ -108,8 +132,8 @@ struct Extremum : WideCell<T> {
         keep<!kIsMax, unsigned>(cell, bits);
       }
     } else if (sizeof(Cell) == 8 && __isShared(cell)) {
-      atomic_combine(cell, value,
-                     combine);  // There is no such instruction, and most change nothing.
+      // There is no such instruction, and most updates change nothing.
+      atomic_combine(cell, value, combine);
     } else {
       keep<kIsMax, std::make_signed_t<Bits<Cell>>>(cell, value);
     }
