@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/scatter_elements/cuda/convert.cuh"
 #include "ops/scatter_elements/cuda/region.cuh"
 
 namespace opwright::scatter_elements_op {
@@ -9,10 +10,12 @@ template <typename R>
 class Tile {
   using T = typename R::Element;
   using Cell = typename R::Cell;
+  using Vector = typename Cells<R>::Vector;
   static constexpr int kBatch = 8;
 
  public:
-  __device__ Tile(const Layout& layout, const Regions& regions, const Region& region)
+  __device__ Tile(const Pointers& pointers, const Layout& layout, const Regions& regions,
+                  const Region& region)
       : columns_(regions.columns.value()), row_lanes_(regions.columns.divide(blockDim.x).quotient) {
     const auto outers =
         static_cast<int>(min(std::int64_t{regions.outers}, layout.data_outer - region.first_outer));
@@ -20,18 +23,29 @@ class Tile {
         static_cast<int>(min(std::int64_t{regions.targets}, layout.targets - region.first_target));
     const bool is_active = region.lane.row < row_lanes_ && region.column < layout.data_inner;
     rows_left_ = is_active ? outers * targets - region.lane.row : 0;
-    first_element_ = (region.first_outer * layout.targets + region.first_target + region.lane.row) *
-                         layout.data_inner +
-                     region.column;
+    const std::int64_t first_row = region.first_outer * layout.targets + region.first_target;
+    first_element_ = (first_row + region.lane.row) * layout.data_inner + region.column;
     element_step_ = row_lanes_ * layout.data_inner;
     window_ = {static_cast<int>(region.first_target), targets,
                region.lane.outer * targets * columns_ + region.lane.column, columns_};
+
+    const std::int64_t start = first_row * layout.data_inner;
+    const int cells = outers * targets * columns_;
+    const bool is_vectors = columns_ == layout.data_inner &&
+                            (start | cells) % Cells<R>::kLanes == 0 &&
+                            are_aligned(gpu::kVectorBytes, pointers.data, pointers.output) &&
+                            regions.position_ranges.value() == 1;
+    if (is_vectors) {
+      vectors_ = cells / Cells<R>::kLanes;
+      first_element_ = start;
+    }
   }
 
   __device__ const Window<int>& window() const { return window_; }
 
   __device__ void load(const void* data) const {
     const T* element = static_cast<const T*>(data) + first_element_;
+    if (vectors_ > 0) return load_vectors(element);
     Cell* cell = gpu::shared_memory<Cell>() + threadIdx.x;
     for (int left = rows_left_; left > 0; left -= kBatch * row_lanes_) {
       gpu::Vector<T, 1> values[kBatch] = {};
@@ -43,6 +57,17 @@ class Tile {
       for (int k = 0; k < kBatch; ++k, cell += row_lanes_ * columns_) {
         if (k * row_lanes_ < left) *cell = R::lift(values[k].element(0));
       }
+    }
+  }
+
+  __device__ void store(void* output) const {
+    auto* elements = static_cast<T*>(output);
+    if (vectors_ == 0)
+      return for_each([&](Cell cell, std::int64_t at) { elements[at] = R::finish(cell); });
+#pragma unroll 1
+    for (int at = threadIdx.x; at < vectors_; at += blockDim.x) {
+      const Cells<R> cells = gpu::shared_memory<Cells<R>>()[at];
+      cells.finish().store(elements + first_element_ + at * Cells<R>::kLanes);
     }
   }
 
@@ -60,6 +85,24 @@ class Tile {
   }
 
  private:
+  __device__ void load_vectors(const T* elements) const {
+    constexpr int kInFlight = 4;
+#pragma unroll 1
+    for (int first = threadIdx.x; first < vectors_; first += kInFlight * blockDim.x) {
+      Vector loaded[kInFlight] = {};
+#pragma unroll
+      for (int k = 0, at = first; k < kInFlight; ++k, at += blockDim.x) {
+        if (at < vectors_) loaded[k] = Vector::load_once(elements + at * Cells<R>::kLanes);
+      }
+#pragma unroll
+      for (int k = 0, at = first; k < kInFlight; ++k, at += blockDim.x) {
+        if (at < vectors_) gpu::shared_memory<Cells<R>>()[at] = Cells<R>::lift(loaded[k]);
+      }
+    }
+  }
+
+  /// Not 0 if the tile is whole, aligned vectors of the data, and this block has all its updates.
+  int vectors_ = 0;
   int columns_;
   int row_lanes_;
   int rows_left_;
@@ -72,11 +115,10 @@ class Tile {
 /// the data to the output; blocks that share them start from nothing, and add to the global cells.
 template <typename R>
 __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ TileParams params) {
-  using T = typename R::Element;
   using Cell = typename R::Cell;
   const Pointers& pointers = params.pointers;
   const Region region(params.regions, blockIdx.x);
-  const Tile<R> cells(params.layout, params.regions, region);
+  const Tile<R> cells(pointers, params.layout, params.regions, region);
   UpdateReader<R, int> updates(pointers, params.layout, params.regions, region);
   const bool is_shared = params.regions.position_ranges.value() > 1;
   gpu::await_previous_kernel();
@@ -92,9 +134,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
                 [](int at, Cell value) { R::apply(gpu::shared_memory<Cell>() + at, value); });
   __syncthreads();
   if (!is_shared) {
-    cells.for_each([&](Cell cell, std::int64_t at) {
-      static_cast<T*>(pointers.output)[at] = R::finish(cell);
-    });
+    cells.store(pointers.output);
   } else if constexpr (kIsAtomic<R>) {
     cells.for_each([&](Cell cell, std::int64_t at) {
       if (!is_identity<R>(cell)) R::apply(static_cast<Cell*>(pointers.cells) + at, cell);
