@@ -16,8 +16,7 @@ class ScatterElements : public DeviceTest {
       EXPECT_THAT([&] { rig.run(plan); },
                   testing::ThrowsMessage<Error>(testing::HasSubstr("indices")));
       EXPECT_NO_THROW(check_errors(device())) << "it was reported twice";
-      // The CPU stops at once, so only the GPU promises the other updates.
-      EXPECT_EQ(device().is_cuda() ? rig.verdict() : rig.damage(), "");
+      EXPECT_EQ(rig.verdict(), "");
     }
   }
 
@@ -117,7 +116,8 @@ TEST_P(ScatterElements, ARowOfBadIndicesIsReportedOnce) {
 TEST_P(ScatterElements, EveryIndexIntoAnEmptyAxisIsBad) {
   expect_bad_index_reported([] {
     Workload workload = workload_of("scatter_elements", R"("data": [0, 4], "updates": [3, 4])");
-    workload.test.oracle = reference_after([](Tensor& indices, Tensor&) { indices.shape[0] = 0; });
+    workload.test.oracle = reference_after(
+        [](Tensor& indices, Tensor& updates) { indices.shape[0] = updates.shape[0] = 0; });
     return workload;
   }());
 }

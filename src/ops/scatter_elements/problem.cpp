@@ -31,9 +31,7 @@ std::vector<Axis> merge_axes(const TensorDesc& data, const TensorDesc& indices, 
 
 }  // namespace
 
-TensorDesc expanded_indices(const Call& call) {
-  TensorDesc indices = *call.inputs[1];
-  const Dims& shape = call.inputs[2]->shape;
+TensorDesc expanded(TensorDesc indices, const Dims& shape) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (indices.shape[axis] != shape[axis]) indices.strides[axis] = 0;
   }
@@ -43,7 +41,7 @@ TensorDesc expanded_indices(const Call& call) {
 
 Problem problem_of(const Call& call) {
   const TensorDesc& data = *call.inputs[0];
-  const TensorDesc indices = expanded_indices(call);
+  const TensorDesc indices = expanded(*call.inputs[1], call.inputs[2]->shape);
   const std::size_t rank = data.rank();
   const std::size_t axis = (call.attributes.at("axis").as_int() + rank) % rank;
   const auto before = [&](const Dims& shape) { return product(std::span(shape).first(axis)); };

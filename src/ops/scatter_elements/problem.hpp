@@ -43,7 +43,7 @@ struct Problem {
 };
 
 /// The indices at the shape of the updates, with a stride of 0 where they are broadcast.
-TensorDesc expanded_indices(const Call& call);
+TensorDesc expanded(TensorDesc indices, const Dims& shape);
 
 Problem problem_of(const Call& call);
 

@@ -120,7 +120,8 @@ void scatter(const Call& call, Views inputs, const TensorView& output) {
   const bool is_mean = call.attributes.at("reduction").as_string() == "mean";
   std::vector<std::int64_t> counts(is_mean ? count : 0, 1);
   dispatch<std::int32_t, std::int64_t>(inputs[1].dtype, [&]<typename I>(std::type_identity<I>) {
-    apply<T, I>(call, {inputs[1].data, expanded_indices(call)}, inputs[2], totals, counts);
+    apply<T, I>(call, {inputs[1].data, expanded(inputs[1], inputs[2].shape)}, inputs[2], totals,
+                counts);
   });
 
   cpu::parallel_chunks(count, [&](std::int64_t first, std::size_t size) {
