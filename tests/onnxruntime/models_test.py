@@ -23,16 +23,18 @@ def value(name, shape, dtype=np.float32):
     )
 
 
-def load(nodes, inputs, outputs, weights=None, threads=0):
+def load(nodes, inputs, outputs, weights=None, threads=0, skipped=None):
     initializers = [numpy_helper.from_array(array, name) for name, array in (weights or {}).items()]
     opsets = [("", 21), (OURS, 1), (MICROSOFT, 1)]
     model = helper.make_model(
         helper.make_graph(nodes, "model", inputs, outputs, initializers),
-        opset_imports=[helper.make_opsetid(*opset) for opset in opsets],
+        opset_imports=[helper.make_opsetid(*opset) for opset in opsets if opset[0] != skipped],
         ir_version=10,
     )
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
+    if skipped:
+        options.add_session_config_entry("opwright.skip_domain", skipped)
     options.register_custom_ops_library(str(PREFIX / "lib/libopwright_onnxruntime.so"))
     return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
@@ -203,3 +205,17 @@ def test_concurrent_runs_of_many_shapes_give_the_same_bits(threads):
     for x, y, again in zip(inputs, alone, together, strict=True):
         np.testing.assert_allclose(y, group_norm(x, 4, gamma, beta), 1e-5, 1e-5)
         np.testing.assert_array_equal(y, again)
+
+
+def test_a_model_without_the_microsoft_import_loads_if_that_domain_is_skipped():
+    weights = {"gamma": normal(8), "beta": normal(8)}
+    nodes = [
+        helper.make_node("GroupNorm", ["x", *weights], ["y"], domain=OURS, groups=2),
+        helper.make_node("Sigmoid", ["y"], ["gate"]),
+        helper.make_node("Mul", ["y", "gate"], ["z"]),
+    ]
+    session = load(nodes, [value("x", [1, 3, 8])], [value("z", None)], weights, skipped=MICROSOFT)
+    x = normal(1, 3, 8)
+    (z,) = session.run(None, {"x": x})
+    y = group_norm(x, 2, *weights.values())
+    np.testing.assert_allclose(z, y / (1 + np.exp(-y)), atol=1e-5)

@@ -45,3 +45,18 @@ def test_onnx_runtime_gives_the_same_at_another_shape(exported):
     feeds = {arg.name: x.numpy() for arg, x in zip(session.get_inputs(), inputs, strict=True)}
     got = [torch.from_numpy(output) for output in session.run(None, feeds)]
     torch.testing.assert_close(got, list(model(*inputs)))
+
+
+def test_the_runtime_can_still_fuse_an_exported_model(tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.silu(opwright.group_norm(x, 2))
+
+    x, path = torch.randn(1, 4, 3), tmp_path / "model.onnx"
+    program = torch.onnx.export(Model().eval(), (x,), path, verbose=False)
+    options = onnxruntime.SessionOptions()
+    options.register_custom_ops_library(opwright.onnxruntime_library())
+    for model in (path, program.model_proto.SerializeToString()):
+        (y,) = onnxruntime.InferenceSession(model, options).run(None, {"x": x.numpy()})
+        wanted = torch.nn.functional.silu(torch.nn.functional.group_norm(x, 2))
+        torch.testing.assert_close(torch.from_numpy(y), wanted)

@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 
 from opwright import _native
 from opwright.torch._gradient import RefusedGradient
+from opwright.torch._onnx_imports import import_microsoft_beside
 
 _TENSORS = _native.TorchTensors()
 _BACKENDS = ("CPU", "CUDA")
@@ -100,6 +101,7 @@ class _Kernels:
         return self._result(RefusedGradient.apply(self.overload.name(), outputs, *inputs))
 
     def _onnx_node(self, arguments: tuple[Any, ...]) -> Any:
+        import_microsoft_beside(self.onnx_domain)
         outputs = self.function.infer_outputs(_TENSORS, arguments)
         attributes = self.function.attributes(arguments)
         attributes["plugin_version"] = self.function.version

@@ -1,6 +1,7 @@
 #include "hosts/onnxruntime/adapter.hpp"
 
 #include <list>
+#include <map>
 
 #include "hosts/onnxruntime/node.hpp"
 #include "hosts/onnxruntime/shape_inference.hpp"
@@ -115,7 +116,7 @@ class Registry {
  public:
   Registry(const Domains& domains, OptionalOutputs optional_outputs) {
     for (const auto& [name, operators] : domains) {
-      Ort::CustomOpDomain& registered = domains_.emplace_back(name.c_str());
+      Ort::CustomOpDomain& registered = domains_.emplace(name, name.c_str()).first->second;
       for (const Operator& op : operators) {
         // The runtime takes a node's output types from the custom operator that its inputs match.
         // Other inputs' types are left to the spec, whose refusals say more than the runtime's.
@@ -131,13 +132,16 @@ class Registry {
   }
 
   void add_to(OrtSessionOptions* options) const {
-    for (const Ort::CustomOpDomain& domain : domains_)
-      Ort::UnownedSessionOptions(options).Add(domain);
+    Ort::UnownedSessionOptions session(options);
+    const std::string skipped = session.GetConfigEntryOrDefault("opwright.skip_domain", "");
+    for (const auto& [name, domain] : domains_) {
+      if (skipped.empty() || name != skipped) session.Add(domain);
+    }
   }
 
  private:
   std::list<CustomOp> ops_;
-  std::vector<Ort::CustomOpDomain> domains_;
+  std::map<std::string, Ort::CustomOpDomain> domains_;
 };
 
 }  // namespace
