@@ -94,6 +94,9 @@ TEST(WorkerPool, StillRunsTasksOnceStopped) {
 }
 
 TEST(DefaultPool, HasAllItsThreadsInAForkedChild) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer cannot start threads after a fork of several";
+#endif
   meet(default_thread_pool());
   const pid_t child = fork();
   if (child == 0) {
