@@ -65,6 +65,10 @@ struct Table {
       reinterpret_cast<Domain*>(domain)->operators.push_back(op);
       return OrtStatusPtr();
     };
+    api.HasSessionConfigEntry = [](const OrtSessionOptions*, const char*, int* has) noexcept {
+      *has = 0;
+      return OrtStatusPtr();
+    };
     api.AddCustomOpDomain = [](OrtSessionOptions*, OrtCustomOpDomain* domain) noexcept {
       Recorder::get().added.push_back(reinterpret_cast<Domain*>(domain));
       return OrtStatusPtr();
