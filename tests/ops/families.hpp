@@ -44,9 +44,7 @@ inline const Family kFamilies[] = {
       R"("dtype": "int32", "reduction": "add"})"}},
 };
 
-inline void PrintTo(const Family& family,
-                    std::ostream* out) {  // NOLINT(readability-identifier-naming)
-  *out << family.name;
-}
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name.
+inline void PrintTo(const Family& family, std::ostream* out) { *out << family.name; }
 
 }  // namespace opwright
