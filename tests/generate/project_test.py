@@ -78,11 +78,11 @@ def test_the_commands_know_the_librarys_operators(project):
 
 def test_doctor_holds_a_model_to_each_library(project):
     tensor = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [5, 2])
-    node = onnx.helper.make_node("Echo", ["x", "x"], ["y"], domain="awkward")
+    node = onnx.helper.make_node("Echo", ["x", "x"], ["y"])
     for inputs, status, words in [(["x", "x"], 0, "0 problems"), (["x"], 1, "input count")]:
         node.input[:] = inputs
         graph = onnx.helper.make_graph([node], "g", [tensor], [])
-        opsets = [onnx.helper.make_opsetid("awkward", 1)]
+        opsets = [onnx.helper.make_opsetid("", 18)]
         onnx.save(onnx.helper.make_model(graph, opset_imports=opsets), project / "m.onnx")
         for library in libraries(project / "build", "awkward"):
             assert words in opwright(
