@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "opwright/error.hpp"
+#include "opwright/host_device.hpp"
 #include "opwright/kernel.hpp"
 #include "opwright/size.hpp"
-
-/// Marks a function that the CPU and the CUDA code share.
-#ifdef __CUDACC__
-#define OPWRIGHT_HOST_DEVICE __host__ __device__
-#else
-#define OPWRIGHT_HOST_DEVICE
-#endif
 
 namespace opwright {
 

@@ -2,11 +2,7 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define OPWRIGHT_HOST_DEVICE __host__ __device__
-#else
-#define OPWRIGHT_HOST_DEVICE
-#endif
+#include "opwright/host_device.hpp"
 
 namespace opwright {
 
