@@ -14,6 +14,11 @@ namespace opwright::plugin_config {
 /// or extent. `spec` has its inputs and attributes.
 std::optional<Rule> read_expression(const YamlReader& reader, const OpSpec& spec,
                                     std::string_view text, Location location);
+std::optional<Rule> read_expression(const YamlReader& reader, const OpSpec& spec,
+                                    const yaml::Node* node);
+
+/// Completes the attributes that `spec` names. It has its inputs.
+void read_attributes(const YamlReader& reader, const Fields& version, OpSpec& spec);
 
 /// Reads the tolerances, the golden sources and the configs of one version into `spec`.
 void read_tests(const YamlReader& reader, const Fields& version, OpSpec& spec);

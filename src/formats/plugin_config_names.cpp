@@ -108,6 +108,12 @@ std::optional<Rule> read_expression(const YamlReader& reader, const OpSpec& spec
   });
 }
 
+std::optional<Rule> read_expression(const YamlReader& reader, const OpSpec& spec,
+                                    const yaml::Node* node) {
+  const auto written = reader.text(node);
+  return written ? read_expression(reader, spec, *written, node->location) : std::nullopt;
+}
+
 std::vector<NamedNode> by_name(const YamlReader& reader, const yaml::Node* map,
                                const std::vector<std::string>& names, std::string_view what) {
   const auto entries = reader.entries(map);
