@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
+#include <locale>
 #include <numeric>
 
 namespace opwright {
@@ -19,6 +21,15 @@ std::optional<T> parse_number(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
+}
+
+// Of the longest start that is UTF-8.
+std::size_t utf8_length(std::string_view text) {
+  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  std::mbstate_t state{};
+  const auto* bytes = reinterpret_cast<const char8_t*>(text.data());
+  return std::use_facet<Decoder>(std::locale::classic())
+      .length(state, bytes, bytes + text.size(), text.size());
 }
 
 // Insertions, deletions, substitutions and swaps of neighbours.
@@ -71,6 +82,18 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+bool is_utf8(std::string_view text) { return utf8_length(text) == text.size(); }
+
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string result(text);
+  for (std::size_t at = 0; (at += utf8_length(text.substr(at))) < text.size();) result[at++] = '?';
+  for (char& c : result) {
+    const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    if (is_control && kept.find(c) == std::string_view::npos) c = ' ';
+  }
+  return result;
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -81,17 +104,25 @@ std::optional<std::int64_t> parse_int(std::string_view text) {
 
 std::optional<double> parse_float(std::string_view text) { return parse_number<double>(text); }
 
+double as_written(double number) {
+  const auto narrow = static_cast<float>(number);
+  if (narrow != number || std::trunc(number) == number) return number;
+  return parse_float(fmt::to_string(narrow)).value_or(number);
+}
+
 std::optional<std::string> nearest_name(std::string_view name,
                                         const std::vector<std::string>& candidates) {
-  constexpr std::size_t kLongestName = 100;
-  constexpr std::size_t kMostCandidates = 2048;
-  if (name.size() > kLongestName || candidates.size() > kMostCandidates) return std::nullopt;
+  // A file may have hundreds of unknown names, each among a thousand long ones.
+  constexpr std::size_t kMostLetterPairs = 1 << 18;
+  std::size_t letter_pairs = 0;
+  for (const std::string& candidate : candidates)
+    letter_pairs += (name.size() + 1) * (candidate.size() + 1);
+  if (letter_pairs > kMostLetterPairs) return std::nullopt;
   const std::string typed = lower_case(name);
   const std::size_t furthest = (typed.size() + 1) / 3;
   std::optional<std::string> nearest;
   std::size_t least = furthest + 1;
   for (const std::string& candidate : candidates) {
-    if (candidate.size() > kLongestName) continue;
     const std::string meant = lower_case(candidate);
     const bool is_part = std::min(typed.size(), meant.size()) >= 3 &&
                          (meant.starts_with(typed) || typed.ends_with(meant));

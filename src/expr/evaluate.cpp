@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
 
 namespace opwright {
 namespace {
@@ -227,9 +228,10 @@ class Evaluator {
     if (std::holds_alternative<std::string>(a) && std::holds_alternative<std::string>(b)) {
       return std::get<std::string>(a) <=> std::get<std::string>(b);
     }
+    // A runtime passes 1e-5 as a float32, which is less than the 1e-5 of a rule.
     const auto real = [&](const Value& value) {
       const auto* found = std::get_if<double>(&value);
-      return found != nullptr ? *found : static_cast<double>(as_number(value));
+      return found != nullptr ? as_written(*found) : static_cast<double>(as_number(value));
     };
     return real(a) <=> real(b);
   }

@@ -13,9 +13,6 @@ namespace {
 
 using Kind = Attribute::Kind;
 
-// As 0.1 rather than 0.10000000149, which is the same float32.
-double shortest(float value) { return parse_float(fmt::format("{}", value)).value_or(value); }
-
 template <typename T>
 opwright::Attribute shaped(std::vector<T> elements, const Ints& dims) {
   if (dims.empty()) return elements.front();
@@ -26,12 +23,12 @@ opwright::Attribute shaped(std::vector<T> elements, const Ints& dims) {
 
 std::optional<opwright::Attribute> plain_value_of(const Attribute& attribute) {
   if (attribute.kind == Kind::integer) return attribute.integer.value_or(0);
-  if (attribute.kind == Kind::real) return shortest(attribute.real.value_or(0));
+  if (attribute.kind == Kind::real) return as_written(attribute.real.value_or(0));
   if (attribute.kind == Kind::string) return attribute.string.value_or("");
   if (attribute.kind == Kind::integers) return attribute.integers;
   if (attribute.kind != Kind::reals) return std::nullopt;
   std::vector<double> values(attribute.reals.size());
-  std::ranges::transform(attribute.reals, values.begin(), shortest);
+  std::ranges::transform(attribute.reals, values.begin(), as_written);
   return values;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 
@@ -77,12 +78,11 @@ Attribute convert_to(const AttributeSpec& spec, const Attribute& value) {
   return elements.front();
 }
 
-// Integers are compared as integers, since a double cannot hold them all.
-std::partial_ordering order_of(const Attribute& a, const Attribute& b) {
-  const auto* x = std::get_if<std::int64_t>(&a.value());
-  const auto* y = std::get_if<std::int64_t>(&b.value());
-  if (x != nullptr && y != nullptr) return *x <=> *y;
-  return a.as_float() <=> b.as_float();
+// In the attribute's own type. A double cannot hold every integer, and a runtime passes 0.1 as a
+// float32, which is not the double that the spec's 0.1 is.
+std::partial_ordering order_of(DType dtype, const Attribute& a, const Attribute& b) {
+  if (!is_floating(dtype)) return a.as_int() <=> b.as_int();
+  return round_to(dtype, a.as_float()) <=> round_to(dtype, b.as_float());
 }
 
 bool fits_type(DType dtype, const Attribute& element) {
@@ -97,10 +97,8 @@ bool fits_type(DType dtype, const Attribute& element) {
 }
 
 bool is_listed(const AttributeSpec& spec, const Attribute& element) {
-  // A host passes 0.1 as a float32, which is not the double that the spec's 0.1 is.
-  const auto rounded = [](const Attribute& value) { return static_cast<float>(value.as_float()); };
   return std::ranges::any_of(spec.values, [&](const Attribute& value) {
-    return spec.dtype == DType::float32 ? rounded(value) == rounded(element) : value == element;
+    return spec.dtype ? std::is_eq(order_of(*spec.dtype, value, element)) : value == element;
   });
 }
 
@@ -112,9 +110,10 @@ void check_element(const AttributeSpec& spec, const Attribute& element) {
                  near ? fmt::format("; did you mean '{}'?", *near) : "");
   }
   if (!spec.dtype) return;
+  const DType dtype = *spec.dtype;
   const auto check_bound = [&](const Bound& bound, std::partial_ordering inside,
                                std::string_view strict, std::string_view loose) {
-    const std::partial_ordering order = order_of(element, bound.value);
+    const std::partial_ordering order = order_of(dtype, element, bound.value);
     if (order == inside || (std::is_eq(order) && !bound.exclusive)) return;
     refuse_value(spec,
                  fmt::format("{} {}", bound.exclusive ? strict : loose, to_string(bound.value)),
@@ -122,8 +121,8 @@ void check_element(const AttributeSpec& spec, const Attribute& element) {
   };
   if (spec.min) check_bound(*spec.min, std::partial_ordering::greater, "above", "at least");
   if (spec.max) check_bound(*spec.max, std::partial_ordering::less, "below", "at most");
-  if (!fits_type(*spec.dtype, element))
-    refuse_value(spec, fmt::format("within the range of {}", to_string(*spec.dtype)), element);
+  if (!fits_type(dtype, element))
+    refuse_value(spec, fmt::format("within the range of {}", to_string(dtype)), element);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "opwright/operator.hpp"
 #include "opwright/size.hpp"
 #include "spec/compare.hpp"
@@ -121,6 +123,27 @@ TEST(Bind, ConvertsAttributesFromText) {
           .attributes;
   EXPECT_EQ(typed, (Attributes{
                        {"groups", 4}, {"epsilon", 1e-3}, {"activation", 1}, {"channels_last", 1}}));
+}
+
+TEST(Bind, AFloat32MeetsTheBoundOrTheRuleThatItWasWrittenAs) {
+  const OpSpec spec = spec_from(R"yaml(
+name: A
+attributes:
+  a: {type: float32, min: 1e-5, max: 0.1, optional: true}
+  b: {type: float32, shape: [_], optional: true}
+  c: {type: float16, values: [0.1], optional: true}
+  d: {type: float64, below: 1, optional: true}
+require: ["all(x >= 1e-5 and x <= 0.1 for x in b)", d < 1])yaml");
+  const auto outcome = [&](const char* name, const Attribute& value) {
+    return error_of([&] { bind_call(spec, {}, {{name, value}}); });
+  };
+  for (const char* name : {"a", "b"}) {
+    EXPECT_EQ(outcome(name, 1e-5F), "no error");
+    EXPECT_EQ(outcome(name, 0.1F), "no error");
+    EXPECT_THAT(outcome(name, std::nextafter(0.1F, 1.0F)), HasSubstr("0.1"));
+  }
+  EXPECT_EQ(outcome("c", 0.1F), "no error");
+  EXPECT_EQ(outcome("d", 1 - 1e-12), "no error");
 }
 
 TEST(Bind, ScatterIndicesMayBeExpandedAndLongAlongTheAxis) {
