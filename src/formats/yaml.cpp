@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <locale>
 #include <map>
 #include <set>
 #include <sstream>
@@ -24,14 +23,6 @@ constexpr std::size_t kMostNodes = 200'000;
 constexpr std::size_t kBytesPerNode = 8;
 
 Location location_of(const YAML::Mark& mark) { return {mark.line + 1, mark.column + 1}; }
-
-bool is_utf8(std::string_view text) {
-  using Decoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
-  std::mbstate_t state{};
-  const auto* bytes = reinterpret_cast<const char8_t*>(text.data());
-  return std::use_facet<Decoder>(std::locale::classic())
-             .length(state, bytes, bytes + text.size(), text.size()) == std::ssize(text);
-}
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
@@ -148,15 +139,26 @@ class TreeBuilder final : public YAML::EventHandler {
         map.entries.push_back({key.text, std::move(value), key.location});
       }
     }
-    // Merged entries come first, since the order of tensors matters.
-    std::vector<Entry> inherited;
-    for (Node& source : merged) {
+    if (!merged.empty()) map.entries = merge(std::move(merged), std::move(map.entries));
+  }
+
+  // The order of tensors matters, so inherited entries come first, and one that the map overrides
+  // keeps its place.
+  std::vector<Entry> merge(std::vector<Node> sources, std::vector<Entry> own) {
+    std::vector<Entry> entries;
+    std::map<std::string, std::size_t> places;
+    for (Node& source : sources) {
       if (!source.is_map()) diagnostics_.error(source.location, "only a map can be merged");
       for (Entry& entry : source.entries) {
-        if (keys.insert(entry.key).second) inherited.push_back(std::move(entry));
+        if (places.emplace(entry.key, entries.size()).second) entries.push_back(std::move(entry));
       }
     }
-    map.entries.insert(map.entries.begin(), inherited.begin(), inherited.end());
+    for (Entry& entry : own) {
+      const auto place = places.find(entry.key);
+      Entry& slot = place == places.end() ? entries.emplace_back() : entries[place->second];
+      slot = std::move(entry);
+    }
+    return entries;
   }
 
   Diagnostics& diagnostics_;

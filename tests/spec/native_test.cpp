@@ -77,6 +77,12 @@ TEST(Native, ReadsFilesAsPeopleTypeThem) {
     EXPECT_TRUE(spec_from(replaced(kScale, from, to)) == clean) << to;
 }
 
+TEST(Native, ATensorThatOverridesAMergedOneKeepsItsPlace) {
+  const OpSpec spec = spec_from("{name: A, inputs: {<<: {a: {}, b: {}}, c: {}, a: {type: int8}}}");
+  EXPECT_THAT(names_of(spec.inputs), ElementsAre("a", "b", "c"));
+  EXPECT_THAT(spec.inputs[0].dtypes, ElementsAre(DType::int8));
+}
+
 TEST(Native, TextMustBeUnicode) {
   EXPECT_EQ(spec_from("{name: A, doc: 5 \u00B5s} # 5 \xB5s").doc, "5 \u00B5s");
   EXPECT_THAT(findings_in("{name: A, doc: 5 \xB5s}"), ElementsAre(HasSubstr("as UTF-8")));
