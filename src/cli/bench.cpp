@@ -10,6 +10,7 @@
 #include "cli/library_option.hpp"
 #include "cli/output_files.hpp"
 #include "cli/progress.hpp"
+#include "cli/say.hpp"
 #include "core/text.hpp"
 #include "formats/limits.hpp"
 #include "harness/peers.hpp"
@@ -73,9 +74,8 @@ class Bench final : public Command {
     const Device device = device_.device();
     keep_freed_memory();
 
-    fmt::print("{}\n{:{}} {:>10} {:>8} {:>10} {:>8}{}  policy\n", describe(device), "workload",
-               name_width_, "us", "GB/s", "floor us", "/ floor",
-               peers_.empty() ? "" : "  peer/ours");
+    say("{}\n{:{}} {:>10} {:>8} {:>10} {:>8}{}  policy\n", describe(device), "workload",
+        name_width_, "us", "GB/s", "floor us", "/ floor", peers_.empty() ? "" : "  peer/ours");
     std::vector<Measurement> rows;
     Progress progress(lines.size());
     for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -106,30 +106,30 @@ class Bench final : public Command {
   }
 
   void print(const Measurement& row) const {
-    fmt::print("{:{}} ", row.name, name_width_);
+    say("{:{}} ", row.name, name_width_);
     if (row.failure.empty()) {
-      fmt::print("{:10.2f} {:8.1f} {:10.2f} {:8.2f}", row.us, row.gigabytes_per_second(),
-                 row.floor_us, row.us / row.floor_us);
+      say("{:10.2f} {:8.1f} {:10.2f} {:8.2f}", row.us, row.gigabytes_per_second(), row.floor_us,
+          row.us / row.floor_us);
       if (peers_.contains(row.name)) {
-        fmt::print(" {:10.2f}", peers_.at(row.name) / row.us);
+        say(" {:10.2f}", peers_.at(row.name) / row.us);
       } else if (!peers_.empty()) {
-        fmt::print(" {:>10}", "-");
+        say(" {:>10}", "-");
       }
     } else {
-      fmt::print("FAILED: {}", fmt::join(split(row.failure, '\n'), "; "));
+      say("FAILED: {}", fmt::join(split(row.failure, '\n'), "; "));
     }
-    fmt::print("  {}\n", row.policy);
+    say("  {}\n", row.policy);
     std::fflush(stdout);
   }
 
   ExitStatus print_summary(const std::vector<Measurement>& rows) const {
     for (const Speedup& speedup : summarise(rows, peers_)) {
-      fmt::print("best peer / opwright, {} ({}): geometric mean {:.2f}, median {:.2f}\n",
-                 speedup.family, speedup.workloads, speedup.geometric_mean, speedup.median);
+      say("best peer / opwright, {} ({}): geometric mean {:.2f}, median {:.2f}\n", speedup.family,
+          speedup.workloads, speedup.geometric_mean, speedup.median);
     }
     const auto failed =
         std::ranges::count_if(rows, [](const Measurement& row) { return !row.failure.empty(); });
-    if (failed > 0) fmt::print("{} of {} failed\n", failed, rows.size());
+    if (failed > 0) say("{} of {} failed\n", failed, rows.size());
     return failed == 0 ? kSuccess : kFindings;
   }
 

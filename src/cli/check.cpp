@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/say.hpp"
 #include "core/text.hpp"
 #include "formats/spec_file.hpp"
 #include "opwright/operator.hpp"
@@ -19,10 +20,14 @@ nlohmann::ordered_json to_json(const Diagnostic& diagnostic) {
 
 SpecFile checked(const std::string& path) {
   SpecFile file = read_spec_file(path);
-  for (const OpSpec& spec : file.specs) {
-    for (const Operator& op : builtin_operators()) {
-      if (op.name() == spec.name) compare_with_builtin(spec, op.spec(), file.diagnostics);
+  try {
+    for (const OpSpec& spec : file.specs) {
+      for (const Operator& op : builtin_operators()) {
+        if (op.name() == spec.name) compare_with_builtin(spec, op.spec(), file.diagnostics);
+      }
     }
+  } catch (const TooManyErrors&) {
+    return file;
   }
   return file;
 }
@@ -42,7 +47,7 @@ struct Check : Command {
       try {
         status = std::max(status, report(path, checked(path)));
       } catch (const Error& error) {
-        fmt::print(stderr, "opwright: {}\n", error.what());
+        say(stderr, "opwright: {}\n", error.what());
         findings.push_back(to_json({Severity::error, path, {}, error.what()}));
         status = kUsage;
       }
@@ -61,12 +66,12 @@ struct Check : Command {
       if (json)
         findings.push_back(to_json(diagnostic));
       else
-        fmt::print("{}\n", to_string(diagnostic));
+        say("{}\n", to_string(diagnostic));
     }
     if (!json) {
-      fmt::print("{}: {}{}\n", path,
-                 errors > 0 ? counted(errors, "error") : counted(file.specs.size(), "spec") + " ok",
-                 warnings > 0 ? ", " + counted(warnings, "warning") : "");
+      say("{}: {}{}\n", path,
+          errors > 0 ? counted(errors, "error") : counted(file.specs.size(), "spec") + " ok",
+          warnings > 0 ? ", " + counted(warnings, "warning") : "");
     }
     return errors > 0 || (strict && warnings > 0) ? kFindings : kSuccess;
   }

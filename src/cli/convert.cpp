@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "core/files.hpp"
+#include "cli/output_files.hpp"
 #include "formats/spec_file.hpp"
 
 namespace opwright::cli {
@@ -10,11 +10,12 @@ struct Convert : Command {
     return {
         {"FILE", &path, "A spec file in any dialect", "", true},
         {"-o,--output", &output, "Where to write it, instead of printing it", "FILE"},
-        {"--force", &force, "Replace the output if it exists"},
+        force.option(),
     };
   }
 
   ExitStatus run() override {
+    if (!output.empty()) force.require_room(output);
     const SpecFile file = read_spec_file(path);
     for (const Diagnostic& diagnostic : file.diagnostics.sorted())
       fmt::print(stderr, "{}\n", to_string(diagnostic));
@@ -22,14 +23,14 @@ struct Convert : Command {
     if (output.empty()) {
       fmt::print("{}", print_specs(file.specs));
     } else {
-      write_file(output, print_specs(file.specs), force ? IfExists::replace : IfExists::refuse);
+      write_file(output, print_specs(file.specs), force.if_exists());
     }
     return kSuccess;
   }
 
   std::string path;
   std::string output;
-  bool force = false;
+  ForceOption force;
 };
 
 const Registration<Convert> kConvert("convert", "Print a spec in the native dialect");

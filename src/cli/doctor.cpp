@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/say.hpp"
 #include "core/text.hpp"
 
 namespace opwright::cli {
@@ -10,15 +11,14 @@ namespace {
 
 // Returns the number of problems.
 std::size_t print(const onnx::Verdict& verdict) {
-  fmt::print("{}", verdict.subject);
-  if (!verdict.nodes.empty()) fmt::print(" at '{}'", verdict.nodes.front());
-  if (verdict.nodes.size() > 1)
-    fmt::print(" and {}", counted(verdict.nodes.size() - 1, "other node"));
-  fmt::print("{}\n", verdict.findings.empty() ? ": ok" : "");
+  say("{}", verdict.subject);
+  if (!verdict.nodes.empty()) say(" at '{}'", verdict.nodes.front());
+  if (verdict.nodes.size() > 1) say(" and {}", counted(verdict.nodes.size() - 1, "other node"));
+  say("{}\n", verdict.findings.empty() ? ": ok" : "");
   std::size_t problems = 0;
   for (const auto& [mismatch, cause, fix] : verdict.findings) {
-    fmt::print("  {}: {}\n", mismatch.empty() ? "note" : mismatch, cause);
-    if (!fix.empty()) fmt::print("    fix: {}\n", fix);
+    say("  {}: {}\n", mismatch.empty() ? "note" : mismatch, cause);
+    if (!fix.empty()) say("    fix: {}\n", fix);
     if (!mismatch.empty()) ++problems;
   }
   return problems;
@@ -39,7 +39,7 @@ struct Doctor : Command {
       problems += print(verdict);
       nodes += verdict.nodes.size();
     }
-    fmt::print("{} checked, {}\n", counted(nodes, "node"), counted(problems, "problem"));
+    say("{} checked, {}\n", counted(nodes, "node"), counted(problems, "problem"));
     return problems == 0 ? kSuccess : kFindings;
   }
 

@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/say.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "generate/project.hpp"
@@ -40,16 +41,17 @@ class Generate final : public Command {
       folder_ = name_.empty() ? generate::library_name(source.specs, input.stem()) : name_;
     const generate::Report report =
         generate::write_project(source, folder_, name_, own_library_folder().parent_path());
-    for (const auto& path : report.written) fmt::print("wrote {}\n", path.string());
-    for (const auto& path : report.kept) fmt::print("kept  {}\n", path.string());
-    for (const std::string& note : report.notes) fmt::print("note: {}\n", note);
+    for (const auto& path : report.written) say("wrote {}\n", path.string());
+    for (const auto& path : report.kept) say("kept  {}\n", path.string());
+    for (const std::string& note : report.notes) say("note: {}\n", note);
     return kSuccess;
   }
 
  private:
   generate::Source extract() const {
     const std::vector<std::string_view> names = split(chosen_, ',');
-    const onnx::Extraction found = onnx::extract_specs(model_, {names.begin(), names.end()});
+    const onnx::Extraction found =
+        onnx::extract_specs(onnx::ModelFile::read(model_), {names.begin(), names.end()});
     generate::Source source = generate::source_from(found.specs);
     source.notes.insert(source.notes.end(), found.notes.begin(), found.notes.end());
     return source;

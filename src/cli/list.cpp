@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/library_option.hpp"
+#include "cli/say.hpp"
 #include "opwright/operator.hpp"
 #include "spec/spec.hpp"
 
@@ -23,7 +24,7 @@ void print_row(std::string_view label, const std::vector<Item>& items) {
   std::vector<std::string> texts;
   texts.reserve(items.size());
   for (const Item& item : items) texts.push_back(summary(item));
-  if (!texts.empty()) fmt::print("  {:12}{}\n", label, fmt::join(texts, ", "));
+  if (!texts.empty()) say("  {:12}{}\n", label, fmt::join(texts, ", "));
 }
 
 struct List : Command {
@@ -32,8 +33,8 @@ struct List : Command {
   ExitStatus run() override {
     const std::vector<Operator> known = library.operators();
     for (const Operator& op : known) {
-      fmt::print("{}{}\n", &op == known.data() ? "" : "\n", op.name());
-      if (!op.spec().doc.empty()) fmt::print("  {}\n", op.spec().doc);
+      say("{}{}\n", &op == known.data() ? "" : "\n", op.name());
+      if (!op.spec().doc.empty()) say("  {}\n", op.spec().doc);
       print_row("inputs", op.spec().inputs);
       print_row("outputs", op.spec().outputs);
       print_row("attributes", op.spec().attributes);

@@ -75,7 +75,7 @@ int main(int argc, char** argv) {
     return cli::run(argc, argv);
   } catch (const std::exception& exception) {
     std::fflush(stdout);
-    std::cerr << "opwright: " << exception.what() << '\n';
+    std::cerr << "opwright: " << printable(exception.what(), "\n\t") << '\n';
     const auto* error = dynamic_cast<const Error*>(&exception);
     return error != nullptr && error->kind() == ErrorKind::unreadable ? cli::kUsage
                                                                       : cli::kFindings;

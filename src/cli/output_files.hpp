@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "cli/command.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
 
@@ -28,5 +29,23 @@ inline void require_room_for_report(const std::filesystem::path& path, std::stri
   std::ifstream(path, std::ios::binary).read(found.data(), std::ssize(found));
   if (found != start) require_new_file(path);
 }
+
+/// --force, without which a command replaces no file.
+class ForceOption {
+ public:
+  Option option() { return {"--force", &is_given_, "Replace an output that exists"}; }
+
+  IfExists if_exists() const { return is_given_ ? IfExists::replace : IfExists::refuse; }
+
+  void require_room(const std::filesystem::path& path) const {
+    require_place_for_file(path);
+    if (is_given_ || !exists(symlink_status(path))) return;
+    fail(ErrorKind::unreadable, "{} exists already: choose another name, or pass --force",
+         path.string());
+  }
+
+ private:
+  bool is_given_ = false;
+};
 
 }  // namespace opwright::cli

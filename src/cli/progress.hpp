@@ -6,6 +6,8 @@
 #include <chrono>
 #include <string_view>
 
+#include "cli/say.hpp"
+
 namespace opwright::cli {
 
 /// Says on standard error how far a long run is: in place on a terminal, else now and then.
@@ -17,7 +19,7 @@ class Progress {
     ++begun_;
     if (!is_terminal_ && Clock::now() - last_said_ < std::chrono::seconds(5)) return;
     last_said_ = Clock::now();
-    fmt::print(stderr, "[{}/{}] {}{}", begun_, steps_, step, is_terminal_ ? "" : "\n");
+    say(stderr, "[{}/{}] {}{}", begun_, steps_, step, is_terminal_ ? "" : "\n");
   }
 
   /// Makes room for other output.

@@ -23,7 +23,7 @@ class Run final : public Command {
         {"--output", &outputs_, "An output to save, as Y=y.npy", "NAME=FILE", true},
         device_.option(),
         library_.option(),
-        {"--force", &force_, "Replace output files that exist"},
+        force_.option(),
     };
   }
 
@@ -50,7 +50,7 @@ class Run final : public Command {
     for (const auto& [name, file] : saved) {
       const Tensor output =
           moved_to(Device::cpu(), std::move(outputs[position_of(op.spec().outputs, name)]));
-      write_file(file, format_npy(output), force_ ? IfExists::replace : IfExists::refuse);
+      write_file(file, format_npy(output), force_.if_exists());
     }
     return kSuccess;
   }
@@ -64,11 +64,7 @@ class Run final : public Command {
   void check_destinations(const NamedValues& saved) const {
     std::set<std::filesystem::path> seen;
     for (const auto& [name, file] : saved) {
-      require_place_for_file(file);
-      if (!force_ && std::filesystem::exists(std::filesystem::symlink_status(file))) {
-        fail(ErrorKind::unreadable, "{} exists already: choose another name, or pass --force",
-             file);
-      }
+      force_.require_room(file);
       if (!seen.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(file))).second) {
         fail(ErrorKind::unreadable, "two outputs cannot both be saved as {}", file);
       }
@@ -81,7 +77,7 @@ class Run final : public Command {
   std::vector<std::string> outputs_;
   DeviceOption device_;
   LibraryOption library_;
-  bool force_ = false;
+  ForceOption force_;
 };
 
 const Registration<Run> kRun("run", "Run an operator on .npy files");

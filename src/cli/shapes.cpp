@@ -5,6 +5,7 @@
 #include "cli/arguments.hpp"
 #include "cli/command.hpp"
 #include "cli/library_option.hpp"
+#include "cli/say.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "formats/spec_file.hpp"
@@ -99,13 +100,12 @@ struct Shapes : Command {
       const std::optional<InferredOutput>& output = inferred.outputs[i];
       if (!output) continue;
       const std::string& output_name = spec.outputs[i].name;
-      fmt::print("{}={}\n", output_name, describe(*output));
+      say("{}={}\n", output_name, describe(*output));
       if (output->type.is_assumed)
-        fmt::print(stderr, "note: the spec has no rule for the type of '{}', which is assumed\n",
-                   output_name);
+        say(stderr, "note: the spec has no rule for the type of '{}', which is assumed\n",
+            output_name);
       if (!inferred.call.outputs[i]) {
-        fmt::print(stderr, "opwright: the spec has no rule for the whole shape of '{}'\n",
-                   output_name);
+        say(stderr, "opwright: the spec has no rule for the whole shape of '{}'\n", output_name);
         status = kFindings;
       }
     }

@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/device_option.hpp"
 #include "cli/output_files.hpp"
+#include "cli/say.hpp"
 #include "core/text.hpp"
 #include "harness/hosts.hpp"
 #include "harness/junit.hpp"
@@ -26,7 +27,7 @@ std::string shell_quoted(std::string_view word) {
 }
 
 void print_notes(const std::vector<std::string>& notes) {
-  for (const std::string& note : notes) fmt::print("note: {}\n", note);
+  for (const std::string& note : notes) say("note: {}\n", note);
   std::fflush(stdout);
 }
 
@@ -64,11 +65,12 @@ class Test final : public Command {
     outcomes.reserve(suites.size());
     for (const Suite& suite : suites) outcomes.push_back(run_suite(suite, device, host));
     if (!junit_.empty()) write_file(junit_, format_junit(outcomes), IfExists::replace);
-    for (const auto& [reason, count] : skipped_) fmt::print("{} skipped: {}\n", count, reason);
-    fmt::print("{} passed, {} failed\n", passed_, failed_);
+    for (const auto& [reason, count] : skipped_) say("{} skipped: {}\n", count, reason);
+    say("{} passed, {} failed\n", passed_, failed_);
     const bool each_has_cases =
         std::ranges::none_of(suites, [](const Suite& suite) { return suite.cases.empty(); });
-    return failed_ == 0 && each_has_cases ? kSuccess : kFindings;
+    // A run in which every case was skipped has shown nothing.
+    return failed_ == 0 && passed_ > 0 && each_has_cases ? kSuccess : kFindings;
   }
 
  private:
@@ -129,8 +131,8 @@ class Test final : public Command {
   }
 
   SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
-    fmt::print("{}: {} {} of {} on {}\n", suite.file.string(), suite.cases.size(),
-               suite.cases.size() == 1 ? "case" : "cases", suite.op.name(), to_string(device));
+    say("{}: {} of {} on {}\n", suite.file.string(), counted(suite.cases.size(), "case"),
+        suite.op.name(), to_string(device));
     print_notes(suite.notes);
     if (!device.is_cuda() && is_its_own_reference(suite)) {
       print_notes(
@@ -148,7 +150,7 @@ class Test final : public Command {
       ++failed_;
       if (!outcome.policy.empty()) outcome.failure += fmt::format("\npolicy: {}", outcome.policy);
       outcome.failure += fmt::format("\nrepeat: {}", repeat_command(suite, test, device));
-      fmt::print("FAILED {}\n  {}\n", test.name, fmt::join(split(outcome.failure, '\n'), "\n  "));
+      say("FAILED {}\n  {}\n", test.name, fmt::join(split(outcome.failure, '\n'), "\n  "));
     }
     return outcomes;
   }

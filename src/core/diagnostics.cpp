@@ -13,16 +13,9 @@ namespace {
 constexpr std::size_t kLongestQuotedLine = 400;
 constexpr std::size_t kLongestMessage = 2000;
 constexpr std::size_t kMostErrors = 500;
-constexpr std::size_t kMostWarnings = 500;
+constexpr std::size_t kMostWarnings = 2000;
 
-bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
 bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
-
-// A file's text must not be able to steer the terminal.
-std::string printable(std::string text) {
-  std::replace_if(text.begin(), text.end(), is_control, ' ');
-  return text;
-}
 
 auto order_of(const Diagnostic& d) {
   return std::tie(d.location.line, d.location.column, d.message);
@@ -55,12 +48,6 @@ Diagnostics::Diagnostics(std::string file, std::string text)
 }
 
 void Diagnostics::add(Severity severity, Location location, std::string message) {
-  if (severity == Severity::warning) {
-    const std::size_t warnings = found_.size() - errors_;
-    if (warnings > kMostWarnings) return;
-    if (warnings == kMostWarnings)
-      message = fmt::format("warnings past the limit of {} are left out", kMostWarnings);
-  }
   // Its start says where, and its end says why.
   if (message.size() > kLongestMessage) {
     message = fmt::format("{} ... {}", message.substr(0, kLongestMessage / 2),
@@ -73,11 +60,13 @@ void Diagnostics::add(Severity severity, Location location, std::string message)
     if (line.size() == kLongestQuotedLine) line = {};
   }
   found_.push_back({severity, file_, location, std::move(message), std::string(line)});
-  if (severity == Severity::error && ++errors_ == kMostErrors) {
-    found_.push_back(
-        {severity, file_, location, fmt::format("stopped at the limit of {} errors", kMostErrors)});
-    throw TooManyErrors();
-  }
+  const bool is_error = severity == Severity::error;
+  const std::size_t count = is_error ? ++errors_ : found_.size() - errors_;
+  if (count != (is_error ? kMostErrors : kMostWarnings)) return;
+  found_.push_back({Severity::error, file_, location,
+                    fmt::format("stopped at the limit of {} {}s", count, to_string(severity))});
+  ++errors_;
+  throw TooManyErrors();
 }
 
 std::vector<Diagnostic> Diagnostics::sorted() const {

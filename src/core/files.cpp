@@ -1,9 +1,8 @@
 #include "core/files.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
 #include <random>
 #include <system_error>
 
@@ -14,45 +13,79 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Close>;
-
 [[noreturn]] void fail_to(std::string_view verb, const fs::path& path, int code) {
   fail(ErrorKind::unreadable, "cannot {} {}: {}", verb, path.string(),
        std::generic_category().message(code));
 }
 
-bool write_and_close(File file, std::string_view bytes) {
-  return std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-         std::fclose(file.release()) == 0;
+// A pipe has none, and is measured as it is read.
+std::size_t known_size(const fs::path& path) {
+  std::error_code not_regular;
+  const std::uintmax_t size = fs::file_size(path, not_regular);
+  return not_regular ? 0 : size;
 }
 
 }  // namespace
 
-std::string read_file(const fs::path& path, std::size_t limit) {
-  const auto check_size = [&](std::uintmax_t size) {
-    if (size <= limit) return;
-    fail(ErrorKind::unreadable, "cannot read {}: it is larger than the limit of {} bytes",
-         path.string(), limit);
-  };
-  const File file(std::fopen(path.c_str(), "rb"));
-  if (!file) fail_to("read", path, errno);
+InputFile::InputFile(fs::path path) : path_(std::move(path)) {
+  file_.reset(std::fopen(path_.c_str(), "rb"));
+  if (!file_) fail_to("read", path_, errno);
+}
 
+std::string InputFile::read(std::size_t most) {
   std::string bytes;
-  std::error_code not_regular;  // A pipe has no size, and is measured as it is read.
-  if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular) {
-    check_size(size);
-    bytes.reserve(size);
-  }
+  bytes.reserve(std::min(most, known_size(path_)));
   std::array<char, 1 << 16> block;
-  while (std::feof(file.get()) == 0) {
-    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0) fail_to("read", path, errno);
-    check_size(bytes.size());
+  while (bytes.size() < most && std::feof(file_.get()) == 0) {
+    const std::size_t wanted = std::min(block.size(), most - bytes.size());
+    bytes.append(block.data(), std::fread(block.data(), 1, wanted, file_.get()));
+    if (std::ferror(file_.get()) != 0) fail_to("read", path_, errno);
   }
   return bytes;
+}
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  if (!fs::is_other(fs::status(path_, error))) {
+    target_ = fs::weakly_canonical(path_, error);
+    if (error) fail_to("write", path_, error.value());
+    draft_ = target_.parent_path() / fmt::format(".opwright-{:08x}", std::random_device()());
+  }
+  file_.reset(draft_.empty() ? std::fopen(path_.c_str(), "wb") : std::fopen(draft_.c_str(), "wbx"));
+  if (!file_) fail_to("write", path_, errno);
+}
+
+OutputFile::~OutputFile() {
+  std::error_code ignored;
+  fs::remove(draft_, ignored);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  // Flushed, so that a full disk shows before any file of a set is published.
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
+      std::fflush(file_.get()) != 0) {
+    fail_to("write", path_, errno);
+  }
+}
+
+void OutputFile::publish() {
+  if (std::fclose(file_.release()) != 0) fail_to("write", path_, errno);
+  if (draft_.empty()) return;
+  std::error_code error;
+  if (const fs::file_status old = fs::status(target_, error); fs::is_regular_file(old))
+    fs::permissions(draft_, old.permissions(), error);
+  fs::rename(draft_, target_, error);
+  if (error) fail_to("write", path_, error.value());
+}
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  InputFile file(path);
+  if (known_size(path) <= limit) {
+    std::string bytes = file.read(limit);
+    if (file.read(1).empty()) return bytes;
+  }
+  fail(ErrorKind::unreadable, "cannot read {}: it is larger than the limit of {} bytes",
+       path.string(), limit);
 }
 
 void require_new_file(const fs::path& path) {
@@ -65,22 +98,9 @@ void require_new_file(const fs::path& path) {
 
 void write_file(const fs::path& path, std::string_view bytes, IfExists if_exists) {
   if (if_exists == IfExists::refuse) require_new_file(path);
-  std::error_code ignored;
-  // A device or a pipe, such as /dev/stdout, is written to and never renamed over.
-  if (fs::is_other(fs::status(path, ignored))) {
-    File file(std::fopen(path.c_str(), "wb"));
-    if (!file || !write_and_close(std::move(file), bytes)) fail_to("write", path, errno);
-    return;
-  }
-  const fs::path draft =
-      path.parent_path() / fmt::format(".opwright-{:08x}", std::random_device()());
-  File file(std::fopen(draft.c_str(), "wbx"));
-  if (!file) fail_to("write", path, errno);
-  if (!write_and_close(std::move(file), bytes) || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int code = errno;
-    fs::remove(draft, ignored);
-    fail_to("write", path, code);
-  }
+  OutputFile file(path);
+  file.write(bytes);
+  file.publish();
 }
 
 }  // namespace opwright

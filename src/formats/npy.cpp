@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <functional>
 
 #include "core/elements.hpp"
 #include "core/fail.hpp"
@@ -20,7 +21,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::size_t kLargestFile = std::size_t{1} << 36;
+constexpr std::size_t kLargestHeader = 1 << 16;
+constexpr std::size_t kLargestArray = std::size_t{1} << 36;
 
 struct TypeCode {
   DType dtype;
@@ -39,23 +41,27 @@ constexpr std::array<TypeCode, 10> kTypeCodes = {{
     {DType::boolean, "b1"},
 }};
 
-std::string_view take(std::string_view& bytes, std::size_t size) {
-  if (bytes.size() < size) refuse("it ends inside its header");
-  const std::string_view taken = bytes.substr(0, size);
-  bytes.remove_prefix(size);
-  return taken;
-}
+// Gives that many more bytes, or as many as are left. No more is asked for than the header accounts
+// for, so a pipe need not end to be refused.
+using Source = std::function<std::string(std::size_t most)>;
 
-// Leaves `bytes` at the first element.
-std::string_view take_header(std::string_view& bytes) {
-  if (bytes.starts_with("PK")) refuse("it is a zip archive, such as .npz; save one array as .npy");
-  if (!bytes.starts_with(kMagic)) refuse("it is not a .npy file");
-  const int version = static_cast<unsigned char>(take(bytes, kMagic.size() + 2)[kMagic.size()]);
+std::string read_header(const Source& source) {
+  const auto take = [&](std::size_t size) {
+    std::string bytes = source(size);
+    if (bytes.size() < size) refuse("it ends inside its header");
+    return bytes;
+  };
+  const std::string magic = source(kMagic.size());
+  if (magic.starts_with("PK")) refuse("it is a zip archive, such as .npz; save one array as .npy");
+  if (magic != kMagic) refuse("it is not a .npy file");
+  const int version = static_cast<unsigned char>(take(2)[0]);
   if (version < 1 || version > 3) refuse("version {} of the .npy format is not known", version);
-  const std::string_view length_bytes = take(bytes, version == 1 ? 2 : 4);
+  const std::string length_bytes = take(version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  return take(bytes, length);
+  if (length > kLargestHeader)
+    refuse("its header is larger than the limit of {} bytes", kLargestHeader);
+  return take(length);
 }
 
 // The header is a Python dictionary. This is its text from the value of `key` on.
@@ -106,13 +112,22 @@ Tensor from_column_major(const Tensor& stored) {
   return rows;
 }
 
-Tensor parse(std::string_view bytes) {
-  const std::string_view header = take_header(bytes);
+std::string read_array(const Source& source, const TensorDesc& desc) {
+  const std::size_t size = desc.storage_bytes();
+  if (size > kLargestArray)
+    refuse("{} is larger than the limit of {} bytes", to_string(desc), kLargestArray);
+  std::string bytes = source(size);
+  if (bytes.size() < size)
+    refuse("{} takes {} bytes, but it has {}", to_string(desc), size, bytes.size());
+  if (!source(1).empty()) refuse("{} takes {} bytes, but it has more", to_string(desc), size);
+  return bytes;
+}
+
+Tensor parse(const Source& source) {
+  const std::string header = read_header(source);
   const std::string_view descr = descr_of(header);
   const TensorDesc desc(dtype_named(descr), shape_of(header));
-  if (bytes.size() != desc.storage_bytes()) {
-    refuse("{} takes {} bytes, but it has {}", to_string(desc), desc.storage_bytes(), bytes.size());
-  }
+  const std::string bytes = read_array(source, desc);
   Tensor tensor(desc);
   char* data = tensor.as<char>();
   std::ranges::copy(bytes, data);
@@ -128,18 +143,29 @@ Tensor parse(std::string_view bytes) {
   return tensor;
 }
 
-}  // namespace
-
-Tensor parse_npy(std::string_view bytes, std::string_view origin) {
+Tensor parse_from(const Source& source, std::string_view origin) {
   try {
-    return parse(bytes);
+    return parse(source);
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unreadable) throw;
     fail(ErrorKind::unreadable, "{}: {}", origin, error.what());
   }
 }
 
+}  // namespace
+
+Tensor parse_npy(std::string_view bytes, std::string_view origin) {
+  const auto take = [&](std::size_t most) {
+    std::string taken(bytes.substr(0, most));
+    bytes.remove_prefix(taken.size());
+    return taken;
+  };
+  return parse_from(take, origin);
+}
+
 Tensor read_npy(const std::filesystem::path& path) {
-  return parse_npy(read_file(path, kLargestFile), path.string());
+  InputFile file(path);
+  return parse_from([&](std::size_t most) { return file.read(most); }, path.string());
 }
 
 std::string format_npy(const TensorView& tensor) {

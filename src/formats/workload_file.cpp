@@ -8,17 +8,22 @@
 namespace opwright {
 namespace {
 
-constexpr std::size_t kMostTunables = 10000;
+// In a file: one for each line and each choice of its tunables.
+constexpr std::size_t kMostRuns = 100'000;
+
+void check_runs(const JsonNode& node, std::size_t runs, std::size_t room) {
+  if (runs > room)
+    node.reject(fmt::format("the file expands to more than the limit of {} runs", kMostRuns));
+}
 
 // The cartesian product of an object's lists.
-std::vector<Tunables> expand(const JsonNode& object) {
+std::vector<Tunables> expand(const JsonNode& object, std::size_t room) {
+  check_runs(object, 1, room);
   std::vector<Tunables> all(1);
   for (const auto& [name, node] : object.members()) {
     const std::vector<JsonNode> values = node.is_array() ? node.items() : std::vector{node};
     if (values.empty()) node.reject("the list is empty");
-    if (all.size() * values.size() > kMostTunables) {
-      object.reject(fmt::format("there are more than {} combinations", kMostTunables));
-    }
+    check_runs(object, all.size() * values.size(), room);
     std::vector<Tunables> longer;
     for (const Tunables& start : all) {
       for (const JsonNode& value : values) longer.emplace_back(start)[name] = value.as_attribute();
@@ -28,12 +33,14 @@ std::vector<Tunables> expand(const JsonNode& object) {
   return all;
 }
 
-std::vector<Tunables> read_tunables(const std::optional<JsonNode>& node) {
+std::vector<Tunables> read_tunables(const JsonNode& line, std::size_t room) {
+  check_runs(line, 1, room);
+  const std::optional<JsonNode> node = line.find("tunables");
   if (!node) return {Tunables()};
-  if (!node->is_array()) return expand(*node);
+  if (!node->is_array()) return expand(*node, room);
   std::vector<Tunables> all;
   for (const JsonNode& object : node->items()) {
-    for (Tunables& tunables : expand(object)) all.push_back(std::move(tunables));
+    for (Tunables& tunables : expand(object, room - all.size())) all.push_back(std::move(tunables));
   }
   if (all.empty()) node->reject("the list is empty");
   return all;
@@ -77,6 +84,7 @@ Dims WorkloadFields::extents(const std::string& key) const { return read_shape(l
 std::vector<WorkloadLine> parse_workload_file(std::string_view text, const std::string& origin) {
   std::vector<WorkloadLine> lines;
   int number = 0;
+  std::size_t room = kMostRuns;
   for (const std::string_view line : split(without_byte_order_mark(text), '\n')) {
     ++number;
     if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
@@ -86,8 +94,9 @@ std::vector<WorkloadLine> parse_workload_file(std::string_view text, const std::
                      .op = node.at("op").as_string(),
                      .seed = static_cast<std::uint64_t>(fields.integer("seed", 0)),
                      .misaligned = fields.flag("misaligned"),
-                     .tunables = read_tunables(node.find("tunables")),
+                     .tunables = read_tunables(node, room),
                      .fields = fields});
+    room -= lines.back().tunables.size();
   }
   return lines;
 }

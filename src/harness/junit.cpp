@@ -4,17 +4,19 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace opwright {
 namespace {
 
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char c : text) {
+  // XML has no way to write the other control characters.
+  for (const char c : printable(text, "\n\t")) {
     if (std::string_view("<>&\"\n\t").find(c) != std::string_view::npos) {
       result += fmt::format("&#{};", static_cast<int>(c));
     } else {
-      // XML has no way to write the other control characters.
-      result += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+      result += c;
     }
   }
   return result;

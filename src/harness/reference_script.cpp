@@ -42,7 +42,7 @@ class ScratchFolder {
  public:
   ScratchFolder() : path_((fs::temp_directory_path() / "opwright-XXXXXX").string()) {
     if (mkdtemp(path_.data()) == nullptr)
-      fail(ErrorKind::unavailable, "cannot create {}: {}", path_, std::strerror(errno));
+      fail(ErrorKind::unreadable, "cannot create {}: {}", path_, std::strerror(errno));
   }
   ~ScratchFolder() {
     std::error_code ignored;
@@ -94,7 +94,7 @@ int run_program(std::vector<std::string> arguments, const std::string& log) {
   const int code = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0)
-    fail(ErrorKind::unavailable, "cannot start {}: {}", arguments[0], std::strerror(code));
+    fail(ErrorKind::unreadable, "cannot start {}: {}", arguments[0], std::strerror(code));
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
@@ -109,7 +109,7 @@ int run_program(std::vector<std::string> arguments, const std::string& log) {
                              : WTERMSIG(status) == SIGALRM
                                  ? "ran past the limit of 10 minutes"
                                  : fmt::format("was ended by signal {}", WTERMSIG(status));
-  fail(ErrorKind::unavailable, "the reference script {} {} under the python3 on PATH:\n{}",
+  fail(ErrorKind::unreadable, "the reference script {} {} under the python3 on PATH:\n{}",
        script.string(), ending,
        trim(printed.substr(printed.size() - std::min(printed.size(), kShownBytes))));
 }

@@ -84,8 +84,7 @@ std::vector<Config> default_configs(const OpSpec& spec) {
   return configs;
 }
 
-}  // namespace
-
+// `specs` are versions of one operator.
 Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const Operator& op) {
   check_expansion(specs);
   Suite suite{file, op};
@@ -93,6 +92,8 @@ Suite spec_suite(const fs::path& file, const std::vector<OpSpec>& specs, const O
     add_version(suite, spec, specs.size() > 1 ? fmt::format("v{}/", spec.version) : "");
   return suite;
 }
+
+}  // namespace
 
 Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpecs others,
                       const std::vector<Operator>& known) {

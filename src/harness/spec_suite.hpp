@@ -1,3 +1,5 @@
+// The cases of a spec's configs. Golden files and reference scripts are looked for beside the spec,
+// and no script runs until a case does.
 #pragma once
 
 #include <filesystem>
@@ -8,11 +10,6 @@
 #include "spec/spec.hpp"
 
 namespace opwright {
-
-/// The cases of every config of `specs`, which are versions of one operator, for `op`. Golden
-/// files and reference scripts are looked for beside `file`. No script runs until a case does.
-Suite spec_suite(const std::filesystem::path& file, const std::vector<OpSpec>& specs,
-                 const Operator& op);
 
 /// Reads a spec file. `op_name`, unless it is empty, is the operator to run, and also chooses
 /// between the file's operators.

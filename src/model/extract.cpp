@@ -43,12 +43,12 @@ std::vector<Use> find_named_uses(const ModelFile& file, const Names& names) {
 
 }  // namespace
 
-Extraction extract_specs(const std::filesystem::path& model, const Names& names) {
-  const ModelFile file = ModelFile::read(model);
+Extraction extract_specs(const ModelFile& file, const Names& names) {
   const auto is_custom = [&](const Node& node) { return needs_plugin(file.model, node); };
   std::vector<Use> uses = names.empty() ? find_uses(file, is_custom) : find_named_uses(file, names);
   if (uses.empty()) {
-    refuse("{} has only standard operators; name those that you want with --op", model.string());
+    refuse("{} has only standard operators; name those that you want with --op",
+           file.path.string());
   }
 
   Extraction result;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "model/model_file.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright::onnx {
@@ -18,7 +18,6 @@ struct Extraction {
 /// A spec for each operator of a model that ONNX does not define, or else for each that `names`
 /// picks by "Operator", "domain::Operator" or the name of a node. Refuses a name that picks
 /// nothing, and a model with nothing to extract.
-Extraction extract_specs(const std::filesystem::path& model,
-                         const std::vector<std::string>& names = {});
+Extraction extract_specs(const ModelFile& file, const std::vector<std::string>& names = {});
 
 }  // namespace opwright::onnx

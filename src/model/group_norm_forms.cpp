@@ -55,6 +55,8 @@ GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
   require_supported(rewrite, node, match);
   require(match.shape[0] == grouped[0], "its Reshape may change the batch size");
   require(match.shape[1].number() > 0, "its channel count is not constant");
+  // A scale or a bias that the model lacks is written out in full.
+  require(match.shape[1].factor() <= 1 << 20, "it has over a million channels");
   take_channel_vector(editor, "Mul", match, match.gamma);
   take_channel_vector(editor, "Add", match, match.beta);
   require(match.nodes.size() > 1, "it is a plain instance norm, or its result is read twice");

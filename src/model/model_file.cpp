@@ -4,9 +4,9 @@
 #include <fstream>
 #include <limits>
 #include <map>
-#include <random>
 
 #include "core/fail.hpp"
+#include "core/math.hpp"
 #include "core/text.hpp"
 #include "model/encoding.hpp"
 #include "model/size.hpp"
@@ -35,9 +35,14 @@ bool is_inside(const fs::path& file, const fs::path& folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
+// Without any "a/..": past a folder that does not exist, `weakly_canonical` resolves no links.
+fs::path location_of(const Tensor& tensor) {
+  return fs::path(entry(tensor, "location")).lexically_normal();
+}
+
 fs::path data_file(const fs::path& model, const Tensor& tensor) {
   const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
-  fs::path file = fs::weakly_canonical(folder / entry(tensor, "location"));
+  fs::path file = fs::weakly_canonical(folder / location_of(tensor));
   // A model must not make us copy just any file. Download caches link both files into one folder.
   if (!is_inside(file, folder) && !is_inside(file, fs::canonical(model).parent_path())) {
     fail(ErrorKind::unreadable, "{}: the data of '{}' is in {}, outside the model's folder",
@@ -83,17 +88,10 @@ std::string read_region(const Region& region) {
   return bytes;
 }
 
-// The external data of a new model. It has another name until it is complete.
+// The external data of a new model.
 class DataFile {
  public:
-  explicit DataFile(fs::path path)
-      : path_(std::move(path)),
-        draft_(path_.parent_path() / fmt::format(".opwright-{:08x}", std::random_device()())),
-        stream_(draft_, std::ios::binary) {}
-  ~DataFile() {
-    std::error_code ignored;
-    fs::remove(draft_, ignored);
-  }
+  explicit DataFile(const fs::path& path) : name_(path.filename().string()), file_(path) {}
 
   // Copies the tensor's data here, and points the tensor at it.
   void adopt(Tensor& tensor, const Region& region) {
@@ -102,16 +100,12 @@ class DataFile {
       return entry.key == "location" || entry.key == "offset" || entry.key == "length" ||
              entry.key == "checksum";  // It was the old file's.
     });
-    tensor.external_data.push_back({.key = "location", .value = path_.filename().string()});
+    tensor.external_data.push_back({.key = "location", .value = name_});
     tensor.external_data.push_back({.key = "offset", .value = std::to_string(offsets_[region])});
     tensor.external_data.push_back({.key = "length", .value = std::to_string(region.length)});
   }
 
-  void close() {
-    stream_.close();
-    check();
-  }
-  void publish() const { fs::rename(draft_, path_); }
+  void publish() { file_.publish(); }
 
  private:
   std::uintmax_t append(const Region& region) {
@@ -119,36 +113,24 @@ class DataFile {
     constexpr std::uintmax_t kPage = 1 << 16;
     constexpr std::uintmax_t kBlock = 1 << 24;
     const std::uintmax_t alignment = region.length >= 16 * kPage ? kPage : 64;
-    const std::uintmax_t start = (size_ + alignment - 1) / alignment * alignment;
-    stream_ << std::string(start - size_, '\0');
+    const std::uintmax_t start = round_up(size_, alignment);
+    file_.write(std::string(start - size_, '\0'));
     for (std::uintmax_t done = 0; done < region.length; done += kBlock) {
-      stream_ << read_region(
-          {region.file, region.offset + done, std::min(kBlock, region.length - done)});
-      check();
+      file_.write(
+          read_region({region.file, region.offset + done, std::min(kBlock, region.length - done)}));
     }
     size_ = start + region.length;
     return start;
   }
 
-  void check() const {
-    if (stream_) return;
-    fail(ErrorKind::unreadable, "cannot write {}: {}", path_.string(),
-         std::generic_category().message(errno));
-  }
-
-  fs::path path_;
-  fs::path draft_;
-  std::ofstream stream_;
+  std::string name_;
+  OutputFile file_;
   std::uintmax_t size_ = 0;
   std::map<Region, std::uintmax_t> offsets_;
 };
 
-void require_room(const fs::path& target, const std::set<fs::path>& sources, IfExists if_exists) {
-  for (const fs::path& source : sources) {
-    std::error_code missing;
-    if (!fs::equivalent(target, source, missing)) continue;
-    fail(ErrorKind::unreadable, "cannot write {}: the input is read from it", target.string());
-  }
+void require_room(const fs::path& target, const ModelFile& file, IfExists if_exists) {
+  file.require_other_file(target);
   if (if_exists == IfExists::refuse || fs::is_directory(target)) require_new_file(target);
 }
 
@@ -165,14 +147,25 @@ ModelFile ModelFile::read(const fs::path& path) {
   }
   ModelFile file{std::move(*model), path, {path}};
   for_each_tensor(file.model, [&](const Tensor& tensor) {
-    if (tensor.is_external()) file.sources.insert(path.parent_path() / entry(tensor, "location"));
+    if (tensor.is_external()) file.sources.insert(path.parent_path() / location_of(tensor));
   });
   return file;
 }
 
 std::optional<std::string> ModelFile::external_bytes(const Tensor& tensor) const {
   if (!fs::exists(data_file(path, tensor))) return std::nullopt;
-  return read_region(region_of(path, tensor));
+  const Region region = region_of(path, tensor);
+  // Or a tensor of one element could have a whole file read.
+  if (size_in_bytes(tensor) != static_cast<std::int64_t>(region.length)) return std::nullopt;
+  return read_region(region);
+}
+
+void ModelFile::require_other_file(const fs::path& target) const {
+  for (const fs::path& source : sources) {
+    std::error_code missing;
+    if (!fs::equivalent(target, source, missing)) continue;
+    fail(ErrorKind::unreadable, "cannot write {}: the input is read from it", target.string());
+  }
 }
 
 std::vector<std::string> write_model(ModelFile file, const fs::path& path, IfExists if_exists) {
@@ -189,16 +182,15 @@ std::vector<std::string> write_model(ModelFile file, const fs::path& path, IfExi
     write_file(path, bytes, if_exists);
   };
 
-  require_room(path, file.sources, if_exists);
+  require_room(path, file, if_exists);
   if (external.empty()) {
     write_graph();
     return {path.string()};
   }
   const std::string data_path = path.string() + ".data";
-  require_room(data_path, file.sources, if_exists);
+  require_room(data_path, file, if_exists);
   DataFile data(data_path);
   for (const auto& [tensor, region] : external) data.adopt(*tensor, region);
-  data.close();
   write_graph();
   data.publish();
   return {path.string(), data_path};

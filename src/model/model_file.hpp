@@ -17,8 +17,11 @@ struct ModelFile {
   static ModelFile read(const std::filesystem::path& path);
 
   /// The bytes of a tensor in another file. Nothing if that file is missing, since a model is often
-  /// passed around without its weights.
+  /// passed around without its weights; or if they are not as many as its shape says.
   std::optional<std::string> external_bytes(const Tensor& tensor) const;
+
+  /// Throws `unreadable` if writing to `target` would change the model or its data.
+  void require_other_file(const std::filesystem::path& target) const;
 
   Model model;
   std::filesystem::path path;

@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "hosts/onnxruntime/domain.hpp"
 #include "model/model_file.hpp"
 
 namespace opwright::onnx {
-
-using onnxruntime::kOwnDomain;
 
 enum class Runtime : std::uint8_t { onnxruntime, tensorrt };
 

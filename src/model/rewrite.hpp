@@ -7,6 +7,7 @@
 #include "model/graph_editor.hpp"
 #include "model/optimize.hpp"
 #include "model/standard.hpp"
+#include "spec/own_names.hpp"
 
 namespace opwright::onnx {
 

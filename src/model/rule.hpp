@@ -9,6 +9,9 @@
 
 namespace opwright::onnx::rules {
 
+/// No runtime takes more axes.
+inline constexpr std::int64_t kHighestRank = 64;
+
 /// Ends a rule that needs something unknown, or meets an invalid node. What it has set stands.
 struct Stuck {};
 

@@ -23,7 +23,9 @@ Size Size::named(std::string name) {
 
 Size Size::unknown() {
   thread_local std::int64_t count = 0;
-  return result_of("unknown", {++count});
+  Size size(1);
+  size.unknowns_.push_back({false, "?" + std::to_string(++count)});
+  return size;
 }
 
 Size Size::result_of(const std::string& formula, const Sizes& operands) {

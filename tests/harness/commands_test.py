@@ -1,11 +1,13 @@
 """`run`, `test` and `bench` as a user types them, with NumPy writing and reading the files."""
 
+import importlib.util
 import json
 import os
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -74,6 +76,14 @@ class Run(CommandTest):
         self.scatter("--output=output=data.npy", "--force")
         self.assertEqual(np.load(self.folder / "data.npy").tolist(), [5, 2])
 
+    def test_a_replaced_file_keeps_its_links_and_permissions(self):
+        private, link = self.folder / "private.npy", self.folder / "link.npy"
+        private.touch(0o600)
+        link.symlink_to(private)
+        self.scatter("--output=output=link.npy", "--force")
+        self.assertEqual(np.load(private).tolist(), [5, 2])
+        self.assertEqual(private.stat().st_mode & 0o777, 0o600)
+
     def test_a_failure_writes_nothing(self):
         self.assertIn("indices", self.scatter("--output=output=o.npy", index=2, status=1))
         self.assertIn("'output'", self.scatter("--output=outptu=o.npy", status=1))
@@ -123,11 +133,28 @@ class Test(CommandTest):
         self.assertEqual(report.find(".//failure/..").get("name"), self.ODD_NAME)
         self.opwright("test", "my cases.json", "--junit", "my cases.json", status=2)
 
+    def test_a_name_cannot_spoil_a_report_or_steer_the_terminal(self):
+        latin_1 = os.fsdecode(b"caf\xe9.json")
+        self.write(latin_1, {"cases": [scatter_case("\x1b[2J", [1, 7])]})
+        self.assertIn("FAILED  [2J", self.opwright("test", latin_1, "--junit=r.xml", status=1))
+        self.assertEqual(
+            ElementTree.parse(self.folder / "r.xml").getroot()[0].get("name"), "caf?.json"
+        )
+
     def test_no_cases_is_no_success(self):
         self.write("none.json", {"op": "GroupNorm", "cases": []})
         self.opwright("test", "none.json", status=1)
         output = self.opwright("test", "my cases.json", "--case", "rihgt", status=2)
         self.assertIn("did you mean 'right'", output)
+
+    def test_only_skipped_cases_is_no_success(self):
+        stray = scatter_case("stray", [1, 5]) | {"attrs": {"stray": 1}, "error": "stray"}
+        self.write("c.json", {"cases": [stray, scatter_case("right", [1, 5])]})
+        command = "test", "c.json", "--host=onnxruntime", "--device=cpu"
+        (runtime,) = importlib.util.find_spec("onnxruntime").submodule_search_locations
+        with mock.patch.dict(os.environ, OPWRIGHT_ONNXRUNTIME=runtime):
+            self.assertIn("1 skipped", self.opwright(*command))
+            self.assertIn("0 passed, 0 failed", self.opwright(*command, "--case=stray", status=1))
 
     def test_the_operator_comes_from_the_option_or_the_file_name(self):
         for name in "any.json", "GroupNormalizationPlugin.test.json":

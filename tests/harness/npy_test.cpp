@@ -56,7 +56,9 @@ TEST(Npy, AWrongHeaderIsRefusedWithTheCause) {
       {"{'descr': '|O', 'fortran_order': False, 'shape': (1,)}", "element type '|O'"},
       {"{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (1,)}", "records"},
       {"{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}", "'-1' in its shape"},
-      {"{'descr': '<f4', 'fortran_order': False, 'shape': (4000000000000,)}", "but it has 4"},
+      {"{'descr': '<f4', 'fortran_order': False, 'shape': (4000000000,)}", "but it has 4"},
+      {"{'descr': '<f4', 'fortran_order': False, 'shape': (4000000000000,)}", "the limit"},
+      {"{'descr': '<f2', 'fortran_order': False, 'shape': (1,)}", "but it has more"},
       {"{'descr': '<f4', 'shape': (1,)}", "no 'fortran_order'"},
   };
   for (const auto& slip : slips) {

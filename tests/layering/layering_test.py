@@ -57,8 +57,6 @@ def may_include(path, header):
     layer, folder = place_of(path)
     target = ("include/" if header.startswith("opwright/") else "src/") + header
     target_layer, target_folder = place_of(target)
-    if header == "hosts/onnxruntime/domain.hpp" and layer == "model":
-        return True  # A rewritten node must be in the domain that the host registers.
     if target_layer == "driver":
         return layer in ("cli", "doctor") or (layer == "driver" and folder == target_folder)
     return folder == target_folder if target_folder else target_layer in reach(layer)
@@ -100,6 +98,7 @@ def test_an_operator_is_named_only_in_its_own_folder():
     [
         ("src/expr/a.cpp", "spec/spec.hpp"),
         ("include/opwright/a.hpp", "core/fail.hpp"),
+        ("src/model/a.cpp", "hosts/one/a.hpp"),
         ("src/ops/one/a.cpp", "ops/other/a.hpp"),
         ("src/ops/one/a.cpp", "hosts/one/a.hpp"),
         ("src/ops/one/a.cpp", "harness/data.hpp"),

@@ -30,9 +30,9 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(label, *arguments):
+def run(label, *arguments, stdin=None):
     command = [sys.executable, "-IS", "-c", MEASURE, OPWRIGHT, *arguments]
-    printed = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    printed = subprocess.check_output(command, stdin=stdin, stderr=subprocess.STDOUT, text=True)
     status, seconds, kilobytes = printed.rsplit(maxsplit=3)[-3:]
     megabytes = int(kilobytes) / 1000
     print(f"\n{label:32} {float(seconds):5.2f} s {megabytes:4.0f} MB", end=" ")
@@ -87,6 +87,21 @@ PAST_A_LIMIT = {
         lambda: f"A: {{plugin_type: IPluginV2, inputs: {{x: {{shape: {'ax' * 250_000}}}}}}}",
         "500 errors",
     ),
+    "long_names.yaml": (
+        lambda: (
+            f"{{name: A, attributes: {{{listed('a' * 90 + '#: {type: int8}', 999)}}}, "
+            f"require: [{listed('b' * 90 + '#', 999)}]}}"
+        ),
+        "500 errors",
+    ),
+    "warnings.yaml": (
+        lambda: (
+            f"{{name: A, versions: {{1: {{inputs: [{listed('input#', 999)}], configs: {{"
+            f"c: &c {{attribute_options: {{{listed('stray#: 1', 999)}}}}}, "
+            f"{listed('c#: *c', 99)}}}}}}}}}"
+        ),
+        "2000 warnings",
+    ),
     "cases.yaml": (
         lambda: configs(
             f"axis: {{one_of: [{listed('#', 999)}]}}, reduction: {{one_of: [{listed('#', 999)}]}}"
@@ -121,18 +136,34 @@ def test_a_file_with_no_end_is_refused():
     assert "limit of 67108864 bytes" in run("/dev/zero", "test", "/dev/zero")[1]
 
 
-def test_an_array_of_too_many_axes_is_refused():
-    header = b"{'descr': '<f4', 'fortran_order': True, 'shape': (" + b"1," * 10**6 + b")}"
-    Path("x.npy").write_bytes(b"\x93NUMPY\2\0" + len(header).to_bytes(4, "little") + header)
-    arguments = "run", "GroupNorm", "--input=X=x.npy", "--output=Y=y.npy", "--device=cpu"
-    assert "limit of 64 axes" in run("rank.npy", *arguments)[1]
+def test_workloads_that_expand_too_far_are_refused():
+    sweep = dict.fromkeys("ABCD", list(range(10)))
+    Path("w.jsonl").write_text(json.dumps({"name": "w", "op": "", "tunables": [sweep] * 999}))
+    assert "limit of 100000 runs" in run("sweep.jsonl", "bench", "w.jsonl")[1]
 
 
-def test_warnings_are_limited():
-    Path("spec.yaml").write_text(f"{{name: A, types: {{{listed('T#: int8', 999)}}}}}")
-    status, printed, _ = run("warnings.yaml", "check", "spec.yaml")
-    assert status == 0
-    assert "past the limit of 500" in printed
+def npy_start(shape):
+    header = f"{{'descr': '<f4', 'fortran_order': True, 'shape': {shape}}}".encode()
+    return b"\x93NUMPY\2\0" + len(header).to_bytes(4, "little") + header
+
+
+# Each is how a file that has no end starts, and what `run` must say.
+ENDLESS_ARRAYS = {
+    "zeros": (b"", "not a .npy file"),
+    "header": (b"\x93NUMPY\2\0\xff\xff\xff\xff", "limit of 65536 bytes"),
+    "rank": (npy_start((1,) * 65), "limit of 64 axes"),
+    "size": (npy_start((1 << 40,)), "limit of 68719476736 bytes"),
+    "data": (npy_start((2, 2)), "but it has more"),
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS_ARRAYS)
+def test_an_array_with_no_end_is_refused(name):
+    start, words = ENDLESS_ARRAYS[name]
+    Path("start").write_bytes(start)
+    arguments = "run", "GroupNorm", "--input=X=/dev/stdin", "--output=Y=y.npy", "--device=cpu"
+    with subprocess.Popen(["cat", "start", "/dev/zero"], stdout=subprocess.PIPE) as cat:
+        assert words in run(f"{name}.npy", *arguments, stdin=cat.stdout)[1]
 
 
 def operators(count):

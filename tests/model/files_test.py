@@ -117,6 +117,31 @@ def test_bad_external_data_is_named_and_nothing_is_written(folder, key, value, w
     assert {path.name for path in folder.path.iterdir()} == {"model.onnx", "weights.bin"}
 
 
+@pytest.mark.parametrize("location", ["link.bin", "absent/../link.bin"])
+def test_a_link_does_not_lead_out_of_the_models_folder(folder, location):
+    model = onnx.load(folder.save(convolution(), **EXTERNAL), load_external_data=False)
+    for tensor in model.graph.initializer:
+        next(e for e in tensor.external_data if e.key == "location").value = location
+    source = folder.path / "source/model.onnx"
+    source.parent.mkdir()
+    source.write_bytes(model.SerializeToString())
+    (source.parent / "link.bin").symlink_to(folder.path / "weights.bin")
+    done = folder.opwright("optimize", source, "--for=onnxruntime", "-o", "fast.onnx", status=2)
+    assert "outside the model's folder" in done.stderr
+
+
+def test_extract_never_replaces_the_weights(folder):
+    source = folder.save(convolution(), **EXTERNAL)
+    done = folder.opwright("extract", source, "--op=Conv", "-o", "weights.bin", "--force", status=2)
+    assert "the input is read from it" in done.stderr
+
+
+def test_a_rank_that_doubles_at_every_node(folder):
+    nodes = " ".join(f"x{i + 1} = Gather(x{i}, x{i})" for i in range(60))
+    model = parse(f"g (int64[1,1] x0) => (int64 x60) {{ {nodes} }}")
+    assert folder.optimize(model).model == model
+
+
 @pytest.mark.parametrize(
     "content, words",
     [

@@ -192,6 +192,11 @@ def test_what_the_operator_does_not_take_is_left(folder, x, reason):
     assert reason in folder.optimize(network(body, opset=21, x=x, gamma=(8,), beta=(8,))).report
 
 
+def test_a_scale_is_not_made_up_for_any_number_of_channels(folder):
+    model = network(exported(y="y"), x=f"float[N,{1 << 40},H,W]")
+    assert "a million channels" in folder.optimize(model).report
+
+
 def test_in_a_subgraph(folder):
     body = f"""y = If(flag) <
         then_branch = a () => (float[N,8,H,W] normed) {{ {exported()} }},

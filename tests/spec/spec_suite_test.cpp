@@ -6,6 +6,7 @@
 #include "core/files.hpp"
 #include "harness/runner.hpp"
 #include "harness/shape_search.hpp"
+#include "harness/trial.hpp"
 #include "spec/signatures.hpp"
 #include "spec/support.hpp"
 
@@ -107,6 +108,10 @@ TEST_F(SpecSuite, RunsTheReferenceScript) {
   EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("output: ")));
   write("scatter.py", replaced(kScatterScript, "== \"add\"", "== \"mul\""));
   EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("AssertionError")));
+  // TensorRT's host would skip the case for an error of that kind.
+  Trial trial(suite.op, suite.cases[0]);
+  EXPECT_THAT([&] { trial.judge({}); }, testing::Throws<Error>(testing::Property(
+                                            &Error::kind, testing::Ne(ErrorKind::unavailable))));
   write("scatter.py", replaced(kScatterScript, "\"result\"", "\"other\""));
   EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("nothing to compare")));
 }

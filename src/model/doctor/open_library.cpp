@@ -8,8 +8,8 @@
 
 #include "core/fail.hpp"
 #include "model/doctor/checks.hpp"
-#include "model/optimize.hpp"
 #include "opwright/library.hpp"
+#include "spec/own_names.hpp"
 
 namespace opwright::onnx {
 namespace {

@@ -1,0 +1,50 @@
+#include "model/rule.hpp"
+
+#include <algorithm>
+
+namespace opwright::onnx::rules {
+
+std::size_t axis_of(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  need(-count <= axis && axis < count);
+  return axis < 0 ? axis + count : axis;
+}
+
+Sizes unknown_sizes(std::size_t count) {
+  Sizes sizes(count);
+  std::ranges::generate(sizes, Size::unknown);
+  return sizes;
+}
+
+Size broadcast(const Size& a, const Size& b) {
+  if (a == b || b == 1) return a;
+  if (a == 1 || b.number()) return b;
+  return a.number() ? a : Size::result_of("broadcast", {a, b});
+}
+
+Sizes broadcast(Sizes a, Sizes b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  const std::size_t lead = a.size() - b.size();
+  for (std::size_t axis = 0; axis < b.size(); ++axis)
+    a[lead + axis] = broadcast(a[lead + axis], b[axis]);
+  return a;
+}
+
+const Value& Step::in(std::size_t input) const {
+  need(has(input));
+  return inputs[input];
+}
+
+std::optional<Ints> Step::list(std::string_view attribute, std::size_t input) const {
+  if (node.find(attribute) != nullptr) return node.integers(attribute);
+  return has(input) ? std::optional(need(in(input).integers())) : std::nullopt;
+}
+
+Sizes Step::listed_sizes(std::size_t input) const {
+  if (in(input).elements) return *in(input).elements;
+  const std::int64_t count = need(product(shape(input)).number());
+  need(0 <= count && count <= kHighestRank);
+  return unknown_sizes(count);
+}
+
+}  // namespace opwright::onnx::rules
