@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/gpu.hpp"
 #include "opwright/plan_cache.hpp"
 
@@ -17,8 +19,11 @@ void run_with_workspace(const Plan& plan, Views inputs, Views outputs, Stream st
     return run_in(static_cast<std::byte*>(memory.get()));
   }
   thread_local Buffer kept;
-  if (kept.size() < size) kept = Buffer(Device::cpu(), size);
-  run_in(kept.data());
+  // Taken for the run, since a user's kernel may call an operator that needs a workspace too.
+  Buffer taken = std::exchange(kept, {});
+  if (taken.size() < size) taken = Buffer(Device::cpu(), size);
+  run_in(taken.data());
+  kept = std::move(taken);
 }
 
 std::vector<Tensor> allocate_outputs(const Plan& plan) {

@@ -105,5 +105,34 @@ TEST(PlanCache, ARepeatedCallAllocatesNothing) {
   EXPECT_EQ(allocations, before);
 }
 
+// Marks its workspace, runs another plan, and expects to find the mark again.
+class CallingKernel final : public Kernel {
+ public:
+  explicit CallingKernel(const Plan* inner) : inner_(inner) {}
+  std::string policy() const override { return {}; }
+  std::size_t workspace_size() const override { return 1; }
+
+  void run(Views inputs, Views outputs, const Context& context) const override {
+    const auto mark = static_cast<std::byte>(inner_ != nullptr);
+    context.workspace[0] = mark;
+    if (inner_ != nullptr) run_with_workspace(*inner_, inputs, outputs);
+    EXPECT_EQ(context.workspace[0], mark);
+  }
+
+ private:
+  const Plan* inner_;
+};
+
+TEST(RunWithWorkspace, AKernelThatCallsAnotherKeepsItsOwn) {
+  const Operator& op = find_operator("ScatterElements");
+  const Tensor values({DType::int32, {1}});
+  const Tensor output(values, Device::cpu());
+  const Call call = op.bind({values, values, values});
+  const Plan inner(op.spec(), call, {}, std::make_unique<CallingKernel>(nullptr));
+  const Plan outer(op.spec(), call, {}, std::make_unique<CallingKernel>(&inner));
+  const std::array<TensorView, 3> inputs = {values, values, values};
+  for (int i = 0; i < 2; ++i) run_with_workspace(outer, inputs, std::array<TensorView, 1>{output});
+}
+
 }  // namespace
 }  // namespace opwright
