@@ -10,8 +10,10 @@ Library make_library(const glue::LibraryDefinition& definition) {
   file.diagnostics.throw_errors();
   for (std::size_t i = 0; i < file.specs.size(); ++i) {
     OpSpec spec = file.specs[i];
-    std::vector<OpSpec> versions = file.specs;
-    std::erase_if(versions, [&](const OpSpec& other) { return other.domain != spec.domain; });
+    std::vector<OpSpec> versions;
+    for (const OpSpec& other : file.specs) {
+      if (other.name == spec.name && other.domain == spec.domain) versions.push_back(other);
+    }
     const bool is_newest = select_spec(versions, spec.name, "") == spec;
 
     const glue::OperatorCode& code = definition.operators.at(i);
