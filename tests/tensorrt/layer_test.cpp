@@ -137,6 +137,22 @@ TEST_F(TensorRtLayer, OnlyAWeaklyTypedNetworkMayConvertFloats) {
               HasSubstr("(int32, int32)"));
 }
 
+TEST_F(TensorRtLayer, ManyUntypedInputsDoNotSlowTheSearchForPrecisions) {
+  std::string inputs;
+  for (int i = 0; i < 40; ++i) inputs += fmt::format("x{}: {{}}, ", i);
+  const Layer layer = layer_of(operator_from(
+      "{name: Many, types: {T: [float16, int8]}, outputs: {y: {type: T}}, inputs: {first: {type: "
+      "T}, " +
+      inputs + "last: {type: T}}}"));
+  std::vector<DType> given(42, float32);
+  EXPECT_THAT(layer.output_types(given, Typing::perhaps_weak), ElementsAre(float16));
+  given.back() = int8;
+  EXPECT_THAT(layer.output_types(given, Typing::perhaps_weak), ElementsAre(int8));
+  given.back() = int32;
+  EXPECT_THAT(error_of([&] { layer.output_types(given, Typing::perhaps_weak); }),
+              HasSubstr("must be float16 or int8"));
+}
+
 TEST_F(TensorRtLayer, SaysWhichExtentHasNoRule) {
   Symbols symbols;
   const DimList shape = {symbols.add("N"), 3, 4, 4};

@@ -95,11 +95,12 @@ TEST_P(TensorRtLibrary, TwoLibrariesListTheirOwnPlugins) {
   const LibraryInfo ours = inspect_library(own());
   EXPECT_EQ(ours.major, GetParam());
   EXPECT_TRUE(ours.has_entry_point);
-  EXPECT_THAT(names(inspect_library(sample())), ElementsAre("::Weigh/1", "sample::Stretch/3"));
-  EXPECT_THAT(names(ours),
-              ElementsAre("opwright::CropAndResizeDynamic/1", "opwright::GroupNorm/1",
-                          "opwright::GroupNormalizationPlugin/1", "opwright::ScatterElements/1",
-                          "opwright::SkipGroupNorm/1", "::GroupNorm/1", "::SkipGroupNorm/1"));
+  EXPECT_THAT(names(inspect_library(sample())),
+              ElementsAre("::Weigh/1", "sample::Stretch/3", "::Many/1"));
+  std::vector<std::string> expected = {"::GroupNorm/1", "::SkipGroupNorm/1"};
+  for (const Operator& op : builtin_operators())
+    expected.push_back(fmt::format("opwright::{}/{}", op.name(), op.spec().version));
+  EXPECT_THAT(names(ours), testing::UnorderedElementsAreArray(expected));
 }
 
 TEST_P(TensorRtLibrary, AProbeFindsTypesOutputsAndRefusals) {
@@ -115,6 +116,11 @@ TEST_P(TensorRtLibrary, AProbeFindsTypesOutputsAndRefusals) {
   EXPECT_EQ(probe_plugin(own(), {"SkipGroupNorm", "1"}, {{"groups", 1}, {"num_outputs", 2}}, {})
                 .output_count,
             2);
+}
+
+TEST_P(TensorRtLibrary, AProbeDoesNotTryEveryCombinationBeforeARefusedInput) {
+  EXPECT_THAT(probe_plugin(sample(), {"Many", "1"}, {}, std::vector<Dims>(11, {3})).refusal,
+              HasSubstr("'k' has the shape [3]"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, TensorRtLibrary, testing::ValuesIn(built_majors()),

@@ -40,6 +40,13 @@ attributes:
           default: none}
 )";
 
+// Its first inputs take any type.
+constexpr const char* kMany = R"(
+name: Many
+inputs: {a: {}, b: {}, c: {}, d: {}, e: {}, f: {}, g: {}, h: {}, i: {}, j: {}, k: {shape: [2]}}
+outputs: {y: {like: a}}
+)";
+
 // The input, repeated as far as the output goes, times the sum of all the attributes.
 void compute(const Call& call, Views inputs, Views outputs) {
   double weight = 0;
@@ -90,7 +97,7 @@ Operator sample(const char* spec) {
 }  // namespace
 
 const std::vector<Operator>& sample_operators() {
-  static const std::vector<Operator> operators = {sample(kWeigh), sample(kStretch)};
+  static const std::vector<Operator> operators = {sample(kWeigh), sample(kStretch), sample(kMany)};
   return operators;
 }
 

@@ -6,7 +6,7 @@
 
 namespace opwright::tensorrt {
 
-/// A user's operators, with CPU kernels: `Weigh` in TPG's dialect, and `Stretch` in the native one.
+/// A user's operators, with CPU kernels: `Weigh` in TPG's dialect, then `Stretch` and `Many`.
 const std::vector<Operator>& sample_operators();
 
 }  // namespace opwright::tensorrt

@@ -6,14 +6,15 @@ include(find_sdks.cmake)
 
 opwright_module(tensorrt_layer
   SOURCES layer/fields.cpp layer/format_choice.cpp layer/layer.cpp layer/loaded_runtimes.cpp
-    layer/log.cpp layer/plugin.cpp layer/port.cpp layer/runner.cpp layer/serialization.cpp
-    layer/settings.cpp generated_entry.cpp
+    layer/log.cpp layer/plugin.cpp layer/port.cpp layer/precisions.cpp layer/runner.cpp
+    layer/serialization.cpp layer/settings.cpp generated_entry.cpp
   CUDA layer/gpu.cpp
   NO_CUDA layer/gpu_absent.cpp
   LINK opwright_api ${CMAKE_DL_LIBS})
 
 opwright_module(tensorrt_driver
-  SOURCES driver/inspect.cpp driver/library.cpp driver/loaded.cpp LINK opwright_tensorrt_layer)
+  SOURCES driver/inspect.cpp driver/library.cpp driver/loaded.cpp driver/search.cpp
+  LINK opwright_tensorrt_layer)
 list(JOIN OPWRIGHT_TENSORRT_MAJORS , majors)
 set_source_files_properties(driver/library.cpp PROPERTIES
   COMPILE_DEFINITIONS OPWRIGHT_TENSORRT_MAJORS=${majors})

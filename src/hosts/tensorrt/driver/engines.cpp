@@ -3,12 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "core/fail.hpp"
+#include "hosts/tensorrt/driver/search.hpp"
 
 namespace opwright::tensorrt {
 namespace {
 
-// As TensorRT's default.
-constexpr std::size_t kMostCombinations = 100;
 constexpr std::size_t kLargestWorkspace = std::size_t{1} << 48;
 
 void check_identity(const CreatorInfo& own, const CreatorInfo& creators) {
@@ -49,24 +48,6 @@ Wiring wiring_of(const std::vector<DType>& types, std::vector<Dims> inputs,
   return wiring;
 }
 
-// Returns the furthest position that was reached.
-std::size_t find_formats(NetworkLayer& layer, Profile& profile, std::size_t position) {
-  if (position == profile.usual.ports.size()) {
-    layer.profiles.push_back(profile);
-    return position;
-  }
-  std::size_t reached = position;
-  Port& port = profile.usual.ports[position];
-  for (const FormatLayout& layout : kFormatLayouts) {
-    if (layer.profiles.size() == kMostCombinations) break;
-    if (!has_format(layout.format, port.dtype, port.shape.size())) continue;
-    port.format = profile.largest.ports[position].format = layout.format;
-    if (layer.plugin->supports(profile, position))
-      reached = std::max(reached, find_formats(layer, profile, position + 1));
-  }
-  return reached;
-}
-
 }  // namespace
 
 NetworkLayer add_layer(const LoadedCreator& creator, const std::vector<Field>& fields,
@@ -88,10 +69,11 @@ NetworkLayer add_layer(const LoadedCreator& creator, const std::vector<Field>& f
   const std::vector<Dims> outputs = output_shapes(plugin, shapes);
   check_symbolic_shapes(plugin, shapes, outputs);
 
-  Profile profile{wiring_of(types, shapes, outputs),
-                  wiring_of(types, largest_inputs, output_shapes(plugin, largest_inputs))};
-  const std::size_t reached = find_formats(layer, profile, 0);
-  if (layer.profiles.empty()) {
+  const Profile profile{wiring_of(types, shapes, outputs),
+                        wiring_of(types, largest_inputs, output_shapes(plugin, largest_inputs))};
+  const auto [profiles, reached] = find_formats(plugin, profile);
+  layer.profiles = profiles;
+  if (profiles.empty()) {
     const bool is_input = reached < inputs.size();
     refuse_as_logged(
         fmt::format("the plugin takes {} {} as {} in no format", is_input ? "input" : "output",

@@ -2,32 +2,10 @@
 
 #include "core/fail.hpp"
 #include "hosts/tensorrt/driver/library.hpp"
+#include "hosts/tensorrt/driver/search.hpp"
 
 namespace opwright::tensorrt {
 namespace {
-
-constexpr std::size_t kMostTypeLists = 1024;
-
-bool supports_type(LoadedPlugin& plugin, Profile& profile, std::size_t position, DType dtype) {
-  Port& port = profile.usual.ports[position];
-  port.dtype = dtype;
-  return std::ranges::any_of(kFormatLayouts, [&](const FormatLayout& layout) {
-    port.format = layout.format;
-    return has_format(port.format, dtype, port.shape.size()) && plugin.supports(profile, position);
-  });
-}
-
-void find_input_types(LoadedPlugin& plugin, Profile& profile, std::vector<DType>& chosen,
-                      PluginProbe& probe) {
-  if (chosen.size() == profile.usual.input_count) return probe.input_types.push_back(chosen);
-  for (const DType dtype : kTensorTypes) {
-    if (probe.input_types.size() == kMostTypeLists) return;
-    if (!supports_type(plugin, profile, chosen.size(), dtype)) continue;
-    chosen.push_back(dtype);
-    find_input_types(plugin, profile, chosen, probe);
-    chosen.pop_back();
-  }
-}
 
 PluginProbe probe(const LoadedCreator& creator, const Attributes& attributes,
                   const std::vector<Dims>& input_shapes) {
@@ -43,9 +21,11 @@ PluginProbe probe(const LoadedCreator& creator, const Attributes& attributes,
   Wiring wiring{.input_count = input_shapes.size()};
   for (const Dims& shape : input_shapes) wiring.ports.push_back({.shape = shape});
   wiring.ports.resize(input_shapes.size() + result.output_count);
-  Profile profile{wiring, wiring};
-  std::vector<DType> chosen;
-  find_input_types(*plugin, profile, chosen, result);
+  for (const Profile& profile : find_input_types(*plugin, {wiring, wiring}).profiles) {
+    std::vector<DType>& types = result.input_types.emplace_back();
+    for (const Port& port : Ports(profile.usual.ports).first(wiring.input_count))
+      types.push_back(port.dtype);
+  }
   if (result.input_types.empty()) refuse_as_logged("the plugin takes such inputs in no type");
   return result;
 }

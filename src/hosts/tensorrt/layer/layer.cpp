@@ -5,35 +5,22 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
+#include "hosts/tensorrt/layer/precisions.hpp"
 #include "spec/shapes.hpp"
 #include "spec/types.hpp"
 
 namespace opwright::tensorrt {
 namespace {
 
-// Extends `chosen` to all the inputs, with types that a weakly typed builder could put for theirs.
-bool find_precisions(const OpSpec& spec, const std::vector<DType>& given, InputTypes& chosen) {
-  if (!accepts_types(spec, chosen)) return false;
-  if (chosen.size() == given.size()) return true;
-  const DType next = given[chosen.size()];
-  for (const DType dtype : {next, DType::float32, DType::float16, DType::bfloat16, DType::int8}) {
-    chosen.emplace_back(dtype);
-    if (find_precisions(spec, given, chosen)) return true;
-    chosen.pop_back();
-    if (!is_floating(next)) break;
-  }
-  return false;
-}
-
 std::vector<OutputType> infer_weak_types(const OpSpec& spec, const std::vector<DType>& inputs) {
   try {
     return infer_types(spec, {inputs.begin(), inputs.end()});
   } catch (const Error& error) {
-    InputTypes converted;
-    if (!find_precisions(spec, inputs, converted)) throw;
+    const std::optional<InputTypes> converted = find_precisions(spec, inputs);
+    if (!converted) throw;
     log(LogLevel::warning, spec.name,
         fmt::format("{}; only a weakly typed network converts it", error.what()));
-    return infer_types(spec, converted);
+    return infer_types(spec, *converted);
   }
 }
 

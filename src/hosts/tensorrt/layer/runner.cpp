@@ -137,13 +137,16 @@ void Runner::run(const void* const* inputs, void* const* outputs, void* workspac
 }
 
 void Runner::log_reported_fault() noexcept {
+  constexpr std::string_view kSubject = "an earlier run on this stream";
   if (!last_stream_ || !prepared_.front().plan.device().is_cuda()) return;
   try {
     gpu::throw_reported_fault(prepared_.front().plan.device().index, *last_stream_);
   } catch (const Error& error) {
     // The builder times layers on junk, so bad data is no error.
-    log(error.kind() == ErrorKind::refused ? LogLevel::warning : LogLevel::error,
-        "an earlier run on this stream", error.what());
+    log(error.kind() == ErrorKind::refused ? LogLevel::warning : LogLevel::error, kSubject,
+        error.what());
+  } catch (...) {
+    log_exception(kSubject);
   }
 }
 

@@ -138,10 +138,9 @@ std::int32_t Node::enqueue(const nv::PluginTensorDesc* input_descs,
   return status_of(name(), [&] { runner_.run(inputs, outputs, workspace, stream); });
 }
 
-const std::string& Node::saved() const noexcept {
-  saved_ = guarded(name(), std::string(),
-                   [&] { return save_settings(layer_.op().spec(), layer_.settings()); });
-  return saved_;
+std::string Node::saved() const noexcept {
+  return guarded(name(), std::string(),
+                 [&] { return save_settings(layer_.op().spec(), layer_.settings()); });
 }
 
 }  // namespace opwright::tensorrt

@@ -42,15 +42,14 @@ class Node {
                        const nv::PluginTensorDesc* output_descs, const void* const* inputs,
                        void* const* outputs, void* workspace, Stream stream) noexcept;
 
-  /// Empty if it fails. It lasts until the next call.
-  const std::string& saved() const noexcept;
+  /// Empty if it fails.
+  std::string saved() const noexcept;
 
  private:
   Layer layer_;
   Runner runner_;
   /// Kept, so that running allocates nothing.
   std::vector<Port> ports_;
-  mutable std::string saved_;
 };
 
 /// What the creators of both interfaces say of themselves.

@@ -122,17 +122,18 @@ class PluginV3 final : public nv::IPluginV3,
   }
 
   const nv::PluginFieldCollection* getFieldsToSerialize() noexcept override {
-    const std::string& saved = node_.saved();
-    saved_field_ = {kSavedField.data(), saved.data(), nv::PluginFieldType::kUNKNOWN,
-                    static_cast<std::int32_t>(saved.size())};
+    saved_ = node_.saved();
+    saved_field_ = {kSavedField.data(), saved_.data(), nv::PluginFieldType::kUNKNOWN,
+                    static_cast<std::int32_t>(saved_.size())};
     saved_fields_ = {1, &saved_field_};
-    return saved.empty() ? nullptr : &saved_fields_;
+    return saved_.empty() ? nullptr : &saved_fields_;
   }
 
  private:
   const Plugin& plugin_;
   Node node_;
   std::string timing_cache_id_;
+  std::string saved_;
   nv::PluginField saved_field_;
   nv::PluginFieldCollection saved_fields_;
 };

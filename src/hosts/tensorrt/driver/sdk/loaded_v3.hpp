@@ -107,6 +107,7 @@ class LoadedV3 final : public LoadedPlugin {
 
   std::unique_ptr<LoadedPlugin> reload() override {
     const auto& fields = require_object(runtime().getFieldsToSerialize(), "getFieldsToSerialize");
+    build().getTimingCacheID();  // The fields must outlast the builder's other questions.
     return std::make_unique<LoadedV3>(
         creator_, creator_.createPlugin("layer", &fields, nv::TensorRTPhase::kRUNTIME),
         "createPlugin, given the serialised fields,");
