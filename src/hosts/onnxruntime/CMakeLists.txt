@@ -12,7 +12,8 @@ opwright_shared_library(opwright_onnxruntime
 # The runtime closes a library with the options that named it, which a session may outlive.
 target_link_options(opwright_onnxruntime PRIVATE LINKER:-z,nodelete)
 
-add_library(opwright_onnxruntime_test_host OBJECT test_host.cpp one_node_model.cpp)
+add_library(opwright_onnxruntime_test_host OBJECT
+  driver/load_runtime.cpp driver/one_node_model.cpp driver/test_host.cpp)
 target_link_libraries(opwright_onnxruntime_test_host PUBLIC opwright_harness opwright_model ${CMAKE_DL_LIBS})
 target_link_libraries(opwright_cli PRIVATE opwright_onnxruntime_test_host)
 add_dependencies(opwright_cli opwright_onnxruntime)

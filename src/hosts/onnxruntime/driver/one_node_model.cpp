@@ -1,4 +1,4 @@
-#include "hosts/onnxruntime/one_node_model.hpp"
+#include "hosts/onnxruntime/driver/one_node_model.hpp"
 
 #include "hosts/onnxruntime/domain.hpp"
 #include "hosts/onnxruntime/runtime.hpp"
