@@ -84,6 +84,21 @@ def test_inference_mode(device):
     assert_same(got, model(*inputs))
 
 
+def test_a_trace_leaves_no_stand_in_for_gamma_behind():
+    def norm(x):
+        return opwright.group_norm(x, 1)
+
+    # With channel counts that no other test has made a gamma for.
+    faked, wrapped = torch.randn(2, 101, 3), torch.randn(2, 103, 3)
+    with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
+        norm(faked)
+    torch.func.functionalize(norm)(wrapped)
+    for x in (faked, wrapped):
+        y = norm(x)
+        assert type(y) is torch.Tensor and not torch._is_functional_tensor(y)
+        assert_same(y, torch.nn.functional.group_norm(x, 1))
+
+
 def test_a_negated_view_is_read_as_it_means():
     x = torch.randn(2, 4, 3, dtype=torch.complex64).conj().imag
     assert_same(opwright.group_norm(x, 2), opwright.group_norm(x.resolve_neg(), 2))

@@ -19,11 +19,20 @@ def constant(value: float, count: int, neighbour: Any) -> Any:
         key = (value, count, neighbour.device)
         if key in _constants:
             return _constants[key]
-        if not (neighbour.is_cuda and torch.cuda.is_current_stream_capturing()):
+        if _makes_lasting_tensors(neighbour):
             # A copy from the CPU waits, so that any stream may read the result.
             values = torch.full((count,), value, dtype=torch.float32, device="cpu")
             return _constants.setdefault(key, values.to(neighbour.device))
     return neighbour.new_full((count,), value, dtype=torch.float32)
+
+
+def _makes_lasting_tensors(neighbour: Any) -> bool:
+    """Under a mode, a transform or a capture, a new tensor may only stand for its values."""
+    return not (
+        torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or (neighbour.is_cuda and torch.cuda.is_current_stream_capturing())
+    )
 
 
 def call(name: str, *arguments: Any) -> Any:
