@@ -78,6 +78,20 @@ def addend_changes(m, x):
     return m.norm(total), addend
 
 
+def addend_changes_in_a_list(m, x):
+    addend = x.clone()
+    total = m.conv(x) + addend
+    torch._foreach_mul_([addend], 2.0)
+    return m.norm(total)
+
+
+def addend_is_a_running_mean(m, x):
+    mean = x.mean((0, 2, 3))
+    total = m.conv(x) + mean.view(8, 1, 1)
+    functional.batch_norm(x * x * 9, mean, torch.ones_like(mean), training=True)
+    return m.norm(total)
+
+
 def sum_changes(m, x):
     total = m.conv(x) + x
     total[:, 0].mul_(3)
@@ -110,6 +124,8 @@ PATTERNS = {
     "sum is kept": (sum_is_kept, f"{BIAS}{BIAS}residual add + {NORM}"),
     "norm is kept": (norm_is_kept, NORM),
     "addend changes": (addend_changes, NORM),
+    "addend changes in a list": (addend_changes_in_a_list, NORM),
+    "addend is a running mean": (addend_is_a_running_mean, NORM),
     "sum changes": (sum_changes, NORM),
     "convolution is kept": (convolution_is_kept, f"residual add + {NORM}"),
 }

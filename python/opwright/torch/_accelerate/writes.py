@@ -9,6 +9,9 @@ from torch.fx import Graph, Node
 
 from opwright.torch._accelerate.nodes import value
 
+# Running statistics, and rows that are longer than `max_norm`.
+_UPDATE_THEIR_STATE = ("batch_norm", "instance_norm", "embedding")
+
 
 class Writes:
     """Counts them for each storage, from the version counters that the trace left behind."""
@@ -19,8 +22,8 @@ class Writes:
         for node in graph.nodes:
             for storage, tensor in self._storages(node):
                 self._counts[storage] = max(self._counts[storage], tensor._version)
-        for node in filter(_may_write_unseen, graph.nodes):
-            for storage, _ in self._storages(node.all_input_nodes):
+        for node in graph.nodes:
+            for storage, _ in self._storages(_written_unseen(node)):
                 self._counts[storage] += 1
 
     def touch(self, *operands: Any) -> bool:
@@ -46,9 +49,18 @@ class Writes:
                 yield storage, tensor
 
 
-def _may_write_unseen(node: Node) -> bool:
+def _written_unseen(node: Node) -> list[Node]:
+    """The operands that a call may write without counting it."""
+    name = str(getattr(node.target, "__name__", ""))
+    if name.endswith("_") or _is_mutable_operator(node.target):  # Such as _foreach_add_.
+        return list(node.all_input_nodes)
+    if any(kind in name for kind in _UPDATE_THEIR_STATE):
+        return list(node.all_input_nodes)[1:]
+    return []
+
+
+def _is_mutable_operator(target: Any) -> bool:
     """Custom operators and Triton kernels need not count their writes."""
-    target = node.target
     if isinstance(target, torch._ops.OpOverloadPacket):
         return any(getattr(target, name)._schema.is_mutable for name in target.overloads())
     if isinstance(target, torch._ops.OpOverload):
