@@ -38,7 +38,6 @@ def load_library(path: str | os.PathLike[str]) -> None:
 def _register(file: Path, functions: Iterable[_native.Function], namespace: str) -> dict[str, Any]:
     overloads = {}
     library = torch.library.Library(namespace, "DEF")
-    _libraries[namespace] = (file, library)
     for function in functions:
         name = library.define(function.torch_schema(), tags=_TAGS)
         overload = overloads[name] = getattr(getattr(torch.ops, namespace), name).default
@@ -47,6 +46,7 @@ def _register(file: Path, functions: Iterable[_native.Function], namespace: str)
             library.impl(name, kernels.run, backend)
         library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
         torch.library.register_fake(overload, kernels.fake, lib=library)
+    _libraries[namespace] = (file, library)
     return overloads
 
 
