@@ -25,6 +25,7 @@ include(cmake/python.cmake)
 
 opwright_add_subdirectories(src)
 include(cmake/package.cmake)
+include(cmake/notices.cmake)
 
 if(OPWRIGHT_TESTS)
   enable_testing()

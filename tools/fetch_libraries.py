@@ -5,10 +5,11 @@ no versioned tensors, and its static yaml-cpp cannot be linked into a shared lib
 """
 
 import asyncio
-import os
+import shutil
 import sys
+from pathlib import Path
 
-from rattler import VirtualPackage, install, solve
+from rattler import PrefixRecord, VirtualPackage, install, solve
 
 LIBRARIES = {
     "cli11": "2.*",
@@ -21,7 +22,7 @@ LIBRARIES = {
 }
 
 
-async def fetch(prefix: str) -> None:
+async def fetch(prefix: Path) -> None:
     specs = [f"{name} {version}" for name, version in LIBRARIES.items()]
     records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
     # Their one dependency is conda's C++ runtime, which must not shadow the system's.
@@ -29,5 +30,16 @@ async def fetch(prefix: str) -> None:
     await install(wanted, prefix, show_progress=False)
 
 
+def keep_licences(prefix: Path) -> None:
+    """A package's licence is in its metadata, which is not installed."""
+    for path in prefix.glob("conda-meta/*.json"):
+        record = PrefixRecord.from_path(path)
+        folder = prefix / "share/licenses" / record.name.normalized
+        if not folder.exists():
+            shutil.copytree(f"{record.extracted_package_dir}/info/licenses", folder)
+
+
 if __name__ == "__main__":
-    asyncio.run(fetch(os.path.abspath(sys.argv[1])))
+    target = Path(sys.argv[1]).absolute()
+    asyncio.run(fetch(target))
+    keep_licences(target)

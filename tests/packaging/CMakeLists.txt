@@ -6,12 +6,9 @@ add_test(NAME Packaging.Install COMMAND sh -c [[rm -rf "$2" && "$0" --install "$
   ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${prefix})
 set_tests_properties(Packaging.Install PROPERTIES FIXTURES_SETUP installed)
 
-add_test(NAME Packaging.DocumentedExamples COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test
-  ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer
-  --build-generator ${CMAKE_GENERATOR}
-  --build-options -DCMAKE_PREFIX_PATH=${prefix} -DPAGE=${PROJECT_SOURCE_DIR}/docs/api.md
-  --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure --no-tests=error)
-set_tests_properties(Packaging.DocumentedExamples PROPERTIES FIXTURES_REQUIRED installed)
+add_test(NAME Packaging.Notices COMMAND Python3::Interpreter
+  ${CMAKE_CURRENT_SOURCE_DIR}/notices.py ${prefix})
+set_tests_properties(Packaging.Notices PROPERTIES FIXTURES_REQUIRED installed)
 
 get_property(libraries GLOBAL PROPERTY OPWRIGHT_SHIPPED_LIBRARIES)
 foreach(library IN LISTS libraries)

@@ -32,6 +32,11 @@ def test_it_is_the_installed_package():
     assert opwright.__version__ == importlib.metadata.version("opwright")
 
 
+def test_it_has_the_licences_of_what_is_linked_in():
+    notices = Path(opwright.cmake_prefix(), "share/doc/opwright/THIRD_PARTY_NOTICES").read_text()
+    assert "= nanobind =" in notices and "= yaml-cpp-static =" in notices
+
+
 def test_its_plugin_libraries_load():
     onnxruntime.SessionOptions().register_custom_ops_library(opwright.onnxruntime_library())
     for folder in Path(opwright.cmake_prefix()).glob("lib/tensorrt-*"):
