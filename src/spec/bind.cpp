@@ -51,10 +51,7 @@ void add_derived_attributes(const OpSpec& spec, const Scope& scope, Attributes& 
 
 InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& given,
                    const std::vector<std::string>& optional_outputs, Strides strides) {
-  if (inputs.size() > spec.inputs.size()) {
-    refuse("it takes {} ({}), but was given {}", counted(spec.inputs.size(), "input"),
-           fmt::join(names_of(spec.inputs), ", "), inputs.size());
-  }
+  check_input_count(spec, inputs.size());
   for (const std::string& name : optional_outputs) {
     if (find_named(spec.outputs, name) == nullptr)
       refuse("there is no output '{}'{}", name, suggestion(name, names_of(spec.outputs)));
@@ -109,6 +106,16 @@ InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& give
 }
 
 }  // namespace
+
+void check_input_count(const OpSpec& spec, std::size_t count) {
+  if (count > spec.inputs.size()) {
+    refuse("it takes {} ({}), but was given {}", counted(spec.inputs.size(), "input"),
+           fmt::join(names_of(spec.inputs), ", "), count);
+  }
+  for (const TensorSpec& input : std::span(spec.inputs).subspan(count)) {
+    if (!input.optional) refuse("input '{}' is required", input.name);
+  }
+}
 
 InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
                         const std::vector<std::string>& optional_outputs, Strides strides) {

@@ -33,6 +33,9 @@ enum class Strides : std::uint8_t {
   replace,
 };
 
+/// Refuses too many inputs, or too few to include each that is required.
+void check_input_count(const OpSpec& spec, std::size_t count);
+
 /// Checks a call against a spec; a refusal names the operator and the rule that is broken.
 InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
                         const std::vector<std::string>& optional_outputs = {},

@@ -6,8 +6,7 @@
 #include "core/text.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
 #include "hosts/tensorrt/layer/precisions.hpp"
-#include "spec/shapes.hpp"
-#include "spec/types.hpp"
+#include "spec/bind.hpp"
 
 namespace opwright::tensorrt {
 namespace {
@@ -28,26 +27,15 @@ std::vector<OutputType> infer_weak_types(const OpSpec& spec, const std::vector<D
 
 Layer::Layer(Operator op, Settings settings) : op_(std::move(op)), settings_(std::move(settings)) {}
 
-void Layer::check_input_count(std::size_t count) const {
-  const std::vector<TensorSpec>& inputs = op_.spec().inputs;
-  if (count > inputs.size()) {
-    refuse("it takes {} ({}), but was given {}", counted(inputs.size(), "input"),
-           fmt::join(names_of(inputs), ", "), count);
-  }
-  for (const TensorSpec& input : std::span(inputs).subspan(count)) {
-    if (!input.optional) refuse("input '{}' is required", input.name);
-  }
-}
-
 void Layer::connect(std::size_t inputs, std::size_t outputs) {
-  check_input_count(inputs);
+  check_input_count(op_.spec(), inputs);
   if (outputs != output_count())
     refuse("it has {}, but was given {}", counted(output_count(), "output"), outputs);
   if (std::exchange(settings_.input_count, inputs) != inputs) known_choices_.clear();
 }
 
 std::vector<DType> Layer::output_types(const std::vector<DType>& inputs, Typing typing) const {
-  check_input_count(inputs.size());
+  check_input_count(op_.spec(), inputs.size());
   const std::vector<OutputType> inferred =
       typing == Typing::strong ? infer_types(op_.spec(), {inputs.begin(), inputs.end()})
                                : infer_weak_types(op_.spec(), inputs);
@@ -59,7 +47,7 @@ std::vector<DType> Layer::output_types(const std::vector<DType>& inputs, Typing 
 
 std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs,
                                           Algebra& algebra) const {
-  check_input_count(inputs.size());
+  check_input_count(op_.spec(), inputs.size());
   const OpSpec& spec = op_.spec();
   InputShapes given(inputs.begin(), inputs.end());
   given.resize(spec.inputs.size());

@@ -40,8 +40,6 @@ class Layer {
     std::vector<Choice> choices;
   };
 
-  void check_input_count(std::size_t count) const;
-
   Operator op_;
   Settings settings_;
   /// By position.
