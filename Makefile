@@ -6,21 +6,28 @@ OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
 
-.PHONY: demo test test-examples test-models test-onnxruntime test-tensorrt test-torch test-wheel bench lint opwright
-.PHONY: test-asan test-tsan fuzz
+.PHONY: demo bench lint fuzz everything opwright test test-asan test-examples test-gpu test-manual
+.PHONY: test-models test-onnxruntime test-tensorrt test-torch test-tsan test-wheel
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
 	$(OPWRIGHT) test src/ops/*/cases/*.json
 	$(OPWRIGHT) bench bench/quick.jsonl
 
-test: $(BUILD)/build.ninja
-	cmake --build --preset $(PRESET) -j $(JOBS)
+test: everything
 	ctest --preset $(PRESET) -j $(JOBS)
 
-test-examples: .deps/torch/ready $(BUILD)/build.ninja
-	cmake --build --preset $(PRESET) -j $(JOBS)
+# The first command fails where there is no GPU, since the others would only skip its tests.
+test-gpu: opwright
+	$(OPWRIGHT) test --device cuda src/ops/*/cases/*.json
+	$(MAKE) test test-tensorrt test-torch test-examples test-manual
+
+test-examples: .deps/torch/ready everything
 	tests/examples/run.sh $(BUILD) .deps/torch
+
+test-manual: .deps/torch/ready everything
+	OPWRIGHT_PREFIX=$(BUILD) PYTHONPATH=$(BUILD)/python .deps/torch/bin/python -m pytest -rs \
+	  tests/manual
 
 test-models: opwright .deps/torch/ready
 	OPWRIGHT_PREFIX=$(BUILD) PYTHONPATH=bench .deps/torch/bin/python -m pytest \
@@ -30,8 +37,7 @@ test-models: opwright .deps/torch/ready
 test-onnxruntime: opwright .deps/onnxruntime-oldest/ready
 	OPWRIGHT_PREFIX=$(BUILD) .deps/onnxruntime-oldest/bin/python -m pytest tests/onnxruntime
 
-test-tensorrt: $(BUILD)/build.ninja
-	cmake --build --preset $(PRESET) -j $(JOBS)
+test-tensorrt: everything
 	tests/tensorrt/real_runtimes.sh $(BUILD)
 
 test-torch: .deps/torch/ready $(BUILD)/build.ninja
@@ -58,6 +64,9 @@ bench: opwright
 
 lint: .deps/lint-ready $(BUILD)/build.ninja
 	tools/lint.sh $(BUILD)
+
+everything: $(BUILD)/build.ninja
+	cmake --build --preset $(PRESET) -j $(JOBS)
 
 opwright: $(BUILD)/build.ninja
 	cmake --build --preset $(PRESET) -j $(JOBS) --target opwright_cli

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the examples against an installed opwright, tests them in every runtime, and follows the
-# tutorial. Takes a finished build folder, and an environment that has PyTorch and ONNX Runtime.
+# Builds the examples against an installed opwright, and tests them in every runtime. Takes a
+# finished build folder, and an environment that has PyTorch and ONNX Runtime.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=$(realpath "$1")
