@@ -8,6 +8,9 @@
 namespace opwright::onnx {
 namespace {
 
+constexpr std::size_t kMostNodes = 1 << 21;
+constexpr int kDeepestCall = 100;
+
 // Adds what a model declares to what follows from its operators.
 void add_declaration(Value& value, const Value& declared) {
   if (value.type == Type::unknown) value.type = declared.type;
@@ -110,12 +113,37 @@ class Inference {
     return values;
   }
 
-  std::vector<Value> infer(const Scope& scope, const Node& node, const std::vector<Opset>& opsets) {
-    constexpr std::size_t kMostNodes = 1 << 21;
-    if (++nodes_ > kMostNodes) {
-      fail(ErrorKind::unreadable, "{}: with its functions expanded, it has over {} nodes",
-           file_.path.string(), kMostNodes);
+  void check_node_count(std::size_t count) const {
+    if (count <= kMostNodes) return;
+    fail(ErrorKind::unreadable, "{}: with its functions expanded, it has over {} nodes",
+         file_.path.string(), kMostNodes);
+  }
+
+  // At least how many nodes a call stands for, so that too many are refused before any is visited.
+  std::size_t expanded_size(const Function& function, int depth) {
+    if (depth > kDeepestCall) return 0;
+    if (expanded_sizes_.emplace(&function, 0).second) {
+      const std::size_t size = expanded_size(function.body, depth);
+      check_node_count(size);
+      expanded_sizes_[&function] = size;
     }
+    return expanded_sizes_[&function];
+  }
+
+  std::size_t expanded_size(const Graph& graph, int depth) {
+    std::size_t size = graph.nodes.size();
+    for (const Node& node : graph.nodes) {
+      if (const Function* function = file_.model.function_for(node)) {
+        size += expanded_size(*function, depth + 1);
+      } else {
+        for_each_subgraph(node, [&](const Graph& inner) { size += expanded_size(inner, depth); });
+      }
+    }
+    return size;
+  }
+
+  std::vector<Value> infer(const Scope& scope, const Node& node, const std::vector<Opset>& opsets) {
+    check_node_count(++nodes_);
     if (const Function* function = file_.model.function_for(node))
       return call(scope, node, *function);
 
@@ -135,11 +163,11 @@ class Inference {
   }
 
   std::vector<Value> call(const Scope& caller, const Node& node, const Function& function) {
-    constexpr int kDeepest = 100;
-    if (++depth_ > kDeepest) {
+    if (++depth_ > kDeepestCall) {
       fail(ErrorKind::unreadable, "{}: the function {} calls itself, or lies over {} calls deep",
-           file_.path.string(), function.name, kDeepest);
+           file_.path.string(), function.name, kDeepestCall);
     }
+    check_node_count(nodes_ + expanded_size(function, depth_));
     Graph body = function.body;
     pass_attributes(body, node, function);
     Scope scope(nullptr);
@@ -156,6 +184,7 @@ class Inference {
   const ModelFile& file_;
   std::function<bool(const Node&)> wanted_;
   std::vector<Use> uses_;
+  std::unordered_map<const Function*, std::size_t> expanded_sizes_;
   std::size_t nodes_ = 0;
   int depth_ = 0;
 };

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 
 OPWRIGHT = os.environ["OPWRIGHT"]
@@ -140,6 +141,14 @@ def test_workloads_that_expand_too_far_are_refused():
     sweep = dict.fromkeys("ABCD", list(range(10)))
     Path("w.jsonl").write_text(json.dumps({"name": "w", "op": "", "tunables": [sweep] * 999}))
     assert "limit of 100000 runs" in run("sweep.jsonl", "bench", "w.jsonl")[1]
+
+
+def test_functions_that_double_at_every_call_are_refused():
+    text = '<ir_version: 10, opset_import: ["l": 1]> g (float x) => (float y) { y = l.F0(x) }'
+    for i in range(30):
+        text += f'<domain: "l"> F{i} (a) => (c) {{ b = l.F{i + 1}(a)  c = l.F{i + 1}(b) }}'
+    onnx.save(onnx.parser.parse_model(text), "m.onnx")
+    assert "over 2097152 nodes" in run("calls.onnx", "extract", "m.onnx")[1]
 
 
 def npy_start(shape):
