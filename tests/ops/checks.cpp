@@ -6,6 +6,7 @@
 
 #include "core/gpu.hpp"
 #include "core/text.hpp"
+#include "kernels/workspace_limit.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -108,6 +109,8 @@ std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits b
   try {
     Trial trial(workload.op, workload.test);
     const std::vector<Plan> plans = every_plan(trial, device);
+    EXPECT_LE(plans.front().workspace_size(), workspace_limit(trial.call()))
+        << describe(trial, plans.front());
     Rig rig(trial, plans.front());
     for (const Plan& plan : plans) {
       const std::string failure = failure_of(rig, plan, bits);

@@ -15,8 +15,8 @@
 #include <numeric>
 
 #include "kernels/cpu/dispatch.hpp"
-#include "kernels/cpu/policy.hpp"
 #include "kernels/cpu/worker_pool.hpp"
+#include "kernels/workspace_limit.hpp"
 #include "ops/checks.hpp"
 
 namespace opwright {
@@ -125,8 +125,7 @@ TEST_P(CpuKernels, StayInBoundsAndGiveTheSameBitsForAnyThreadCount) {
       const auto alone = run(trial.op().plan(trial.call(), {.threads = 1}), inputs);
       for (const int workers : {2, 7, 200}) {
         const Plan plan = trial.op().plan(trial.call(), {.tunables = {{"WORKERS", workers}}});
-        EXPECT_LE(plan.workspace_size(), cpu::workspace_limit(trial.call()))
-            << describe(trial, plan);
+        EXPECT_LE(plan.workspace_size(), workspace_limit(trial.call())) << describe(trial, plan);
         EXPECT_TRUE(std::ranges::equal(alone, run(plan, inputs, &pool), have_same_bits))
             << describe(trial, plan);
       }

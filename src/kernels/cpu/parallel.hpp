@@ -1,5 +1,7 @@
 #pragma once
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -36,7 +38,8 @@ void share_out(ThreadPool& pool, int workers, std::int64_t count, Body body) {
       // Long runs keep a worker's memory together, and short ones at the end even out the load.
       const std::int64_t length = std::max<std::int64_t>((count - next) / (4 * workers), 1);
       const std::int64_t begin = next.fetch_add(length);
-      if (begin >= count) return;
+      // Streamed stores are not ordered by the pool's own locks.
+      if (begin >= count) return hwy::FlushStream();
       const std::int64_t end = std::min(begin + length, count);
       for (std::int64_t item = begin; item < end; ++item) body(item, static_cast<int>(worker));
     }

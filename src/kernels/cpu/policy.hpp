@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 
 #include "core/tunables.hpp"
 #include "kernels/cpu/parallel.hpp"
+#include "kernels/cpu/stores.hpp"
 #include "opwright/kernel.hpp"
 
 namespace opwright::cpu {
@@ -26,13 +26,12 @@ inline std::int64_t tile_size(const Target& target, std::int64_t usual) {
   return std::clamp<std::int64_t>(asked, 1, 1 << 30);
 }
 
-/// Twice the inputs and outputs together, and a megabyte.
-inline std::size_t workspace_limit(const Call& call) {
-  std::size_t bytes = 0;
-  for (const auto* tensors : {&call.inputs, &call.outputs}) {
-    for (const auto& tensor : *tensors) bytes += tensor ? tensor->storage_bytes() : 0;
-  }
-  return 2 * bytes + 1'000'000;
+/// Streams an output that the threads' own caches cannot hold, unless the tunable STREAM says.
+inline Stores stores_for(const Target& target, int workers, std::int64_t output_bytes) {
+  constexpr std::int64_t kLargestPrivateCache = 2 << 20;
+  const bool is_large = output_bytes > workers * kLargestPrivateCache;
+  return int_tunable(target.tunables, "STREAM").value_or(is_large) != 0 ? Stores::streamed
+                                                                        : Stores::cached;
 }
 
 }  // namespace opwright::cpu

@@ -9,10 +9,13 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <type_traits>
 
 #include "kernels/cpu/dispatch.hpp"
+#include "kernels/cpu/pieces.hpp"
+#include "kernels/cpu/stores.hpp"
 #include "opwright/dtype.hpp"
 
 /// For a lambda that is the body of a vector loop.
@@ -24,6 +27,9 @@ namespace opwright::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr std::int64_t kCacheLine = 64;
+
+/// A core reads memory up to half as fast again from this many places at once as from one.
+inline constexpr std::int64_t kStreams = 4;
 
 template <typename T>
 inline constexpr std::int64_t kLineElements = kCacheLine / sizeof(T);
@@ -41,8 +47,11 @@ using Bits = std::conditional_t<kIsNarrowFloat<T>, std::uint16_t, T>;
 /// In place of a count of lanes: all of them.
 struct Whole {};
 
+/// The same, and a store goes past the caches. It is aligned, and its whole line is written so.
+struct Streamed : Whole {};
+
 template <typename Count>
-inline constexpr bool kIsWhole = std::is_same_v<Count, Whole>;
+inline constexpr bool kIsWhole = std::is_base_of_v<Whole, Count>;
 
 template <typename T, typename D, typename V>
 HWY_INLINE hn::Vec<D> widen(D d, V bits) {
@@ -119,28 +128,13 @@ HWY_INLINE void store_first(V value, T* to, std::int64_t count) {
 template <typename V, typename T, typename Count = Whole>
 HWY_INLINE void store(V value, T* to, Count count = {}) {
   const hn::Rebind<Bits<T>, hn::DFromV<V>> bits;
-  if constexpr (kIsWhole<Count>) {
+  if constexpr (std::is_same_v<Count, Streamed> && hn::MaxLanes(bits) * sizeof(T) >= 16) {
+    hn::Stream(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to));
+  } else if constexpr (kIsWhole<Count>) {
     hn::StoreU(narrow<T>(value), bits, reinterpret_cast<Bits<T>*>(to));
   } else {
     store_first(narrow<T>(value), reinterpret_cast<Bits<T>*>(to), count);
   }
-}
-
-/// Calls `body(start, count)` for each vector of [0, length). All counts but the last are Whole.
-template <typename D, typename Body>
-HWY_INLINE void for_each_vector(D /*d*/, std::int64_t length, Body body) {
-  std::int64_t start = 0;
-  for (; start + kLanesOf<D> <= length; start += kLanesOf<D>) body(start, Whole{});
-  if (start < length) body(start, length - start);
-}
-
-/// Copies, widens or rounds `length` elements.
-template <typename From, typename To>
-HWY_NOINLINE void convert(const From* from, std::int64_t length, To* to) {
-  const hn::ScalableTag<Bits<std::conditional_t<(sizeof(From) > sizeof(To)), From, To>>> d;
-  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-    store(load(d, from + i, count), to + i, count);
-  });
 }
 
 /// Asks for the cache line of `base[offset]`, which need not exist.
@@ -153,6 +147,75 @@ HWY_INLINE void prefetch(const T* base, std::int64_t offset) {
 template <typename T>
 HWY_INLINE void prefetch(const T* base, std::int64_t offset, std::int64_t length) {
   for (std::int64_t i = 0; i < length; i += kLineElements<T>) prefetch(base, offset + i);
+}
+
+/// Calls `body(start, count)` for each vector of [0, length). All counts but the last are Whole.
+template <typename D, typename Body>
+HWY_INLINE void for_each_vector(D /*d*/, std::int64_t length, Body body) {
+  std::int64_t start = 0;
+  for (; start + kLanesOf<D> <= length; start += kLanesOf<D>) body(start, Whole{});
+  if (start < length) body(start, length - start);
+}
+
+/// The elements of a run of the output that may be Streamed, `step` at a time.
+template <typename T>
+HWY_INLINE Range streamed_part(Stores stores, const T* to, std::int64_t length, std::int64_t step) {
+  const std::int64_t head = -reinterpret_cast<std::uintptr_t>(to) % kCacheLine / sizeof(T);
+  const std::int64_t unit = std::max(step, kLineElements<T>);
+  if (stores == Stores::cached || length < head + 2 * unit) return {0, 0};
+  const Range part{head, (length - head) / unit * unit};
+  // A store that misses the cache holds up all those after it.
+  prefetch(to, part.end(), length - part.end());
+  return part;
+}
+
+/// Asks for those lines of a run of the output that will not be Streamed.
+template <typename T>
+HWY_INLINE void prefetch_for_stores(Stores stores, const T* to, std::int64_t length) {
+  prefetch(to, 0, stores == Stores::cached ? length : 1);
+  prefetch(to, length - 1);
+}
+
+/// for_each_vector() for a body that writes the run of the output at `to`.
+template <typename D, typename T, typename Body>
+HWY_INLINE void for_each_vector(D d, std::int64_t length, Stores stores, const T* to, Body body) {
+  const Range part = streamed_part(stores, to, length, kLanesOf<D>);
+  for (std::int64_t i = 0; i < part.first; i += kLanesOf<D>) body(i, part.first - i);
+  for (std::int64_t i = part.first; i < part.end(); i += kLanesOf<D>) body(i, Streamed{});
+  for_each_vector(d, length - part.end(),
+                  [&](std::int64_t i, auto count) OPWRIGHT_INLINE { body(part.end() + i, count); });
+}
+
+/// Copies, widens or rounds `length` elements.
+template <typename From, typename To>
+HWY_NOINLINE void convert(const From* from, std::int64_t length, To* to,
+                          Stores stores = Stores::cached) {
+  const hn::ScalableTag<Bits<std::conditional_t<(sizeof(From) > sizeof(To)), From, To>>> d;
+  for_each_vector(d, length, stores, to, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+    store(load(d, from + i, count), to + i, count);
+  });
+}
+
+/// Calls `body(piece)` for pieces that cover [0, length), going along kStreams parts of it at once.
+template <typename Body>
+HWY_INLINE void in_streams(std::int64_t length, std::int64_t piece, Body body) {
+  const std::int64_t part = round_up(ceil_div(length, kStreams), piece);
+  for (std::int64_t first = 0; first < part; first += piece) {
+    for (std::int64_t at = first; at < length; at += part)
+      body(Range{at, std::min(piece, length - at)});
+  }
+}
+
+/// convert() for a run that is likely to be in no cache.
+template <typename From, typename To>
+HWY_NOINLINE void convert_far(const From* from, std::int64_t length, To* to, Stores stores) {
+  constexpr std::int64_t kPiece = 8 * kLineElements<From>;
+  if (stores == Stores::streamed || length < 16 * kPiece) return convert(from, length, to, stores);
+  in_streams(length, kPiece, [&](Range piece) OPWRIGHT_INLINE {
+    prefetch(from, piece.first + 2 * kPiece, kPiece);
+    prefetch(to, piece.first + 2 * kPiece, kPiece);
+    convert(from + piece.first, piece.count, to + piece.first);
+  });
 }
 
 }  // namespace opwright::cpu::HWY_NAMESPACE

@@ -4,22 +4,25 @@
 #include <cstdint>
 
 #include "kernels/cpu/pieces.hpp"
+#include "kernels/cpu/stores.hpp"
 #include "ops/crop_and_resize/problem.hpp"
 #include "ops/crop_and_resize/sampling.hpp"
 
 namespace opwright::crop_and_resize_op {
 
 using cpu::Range;
+using cpu::Stores;
 
 /// Bounds the taps that a patch keeps on its stack.
 inline constexpr int kMaxPatchSide = 256;
 /// Channels that are staged together.
-inline constexpr std::int64_t kStageChannels = 8;
+inline constexpr std::int64_t kStageChannels = cpu::kMaxLanes;
 
 struct Pointers {
   const void* maps;
   const float* rois;
   void* crops;
+  Stores stores;
 };
 
 /// Part of one crop. Boxes are counted across images.

@@ -6,6 +6,7 @@
 #include "core/workspace.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "kernels/cpu/policy.hpp"
+#include "kernels/workspace_limit.hpp"
 #include "ops/crop_and_resize/cpu/crops.hpp"
 #include "ops/crop_and_resize/kernels.hpp"
 
@@ -20,15 +21,16 @@ constexpr std::int64_t kTileSize = 64 << 10;
 struct Policy {
   int workers;
   std::int64_t tile_size;
+  Stores stores;
 };
 
-Pointers pointers_of(Views inputs, Views outputs) {
-  return {inputs[0].data, inputs[1].as<const float>(), outputs[0].data};
+Pointers pointers_of(Views inputs, Views outputs, const Policy& policy) {
+  return {inputs[0].data, inputs[1].as<const float>(), outputs[0].data, policy.stores};
 }
 
 std::string describe(std::string_view strategy, const Policy& policy) {
-  return fmt::format("STRATEGY={} WORKERS={} TILE_SIZE={}", strategy, policy.workers,
-                     policy.tile_size);
+  return fmt::format("STRATEGY={} WORKERS={} TILE_SIZE={} STREAM={:d}", strategy, policy.workers,
+                     policy.tile_size, policy.stores == Stores::streamed);
 }
 
 class DirectKernel final : public Kernel {
@@ -49,7 +51,7 @@ class DirectKernel final : public Kernel {
   std::string policy() const override { return describe("direct", policy_); }
 
   void run(Views inputs, Views outputs, const Context& context) const override {
-    const Pointers pointers = pointers_of(inputs, outputs);
+    const Pointers pointers = pointers_of(inputs, outputs, policy_);
     const std::int64_t patches =
         problem_.images * channels_.count() * problem_.boxes * rows_.count() * columns_.count();
     // All boxes visit a plane before any visits the next, while it is in cache.
@@ -90,7 +92,7 @@ class StagedKernel final : public Kernel {
   // Staging a pixel costs a fraction of what each sample then saves.
   bool pays_off() const {
     const std::int64_t samples = boxes_.length() * problem_.crop_pixels();
-    const bool fills_vectors = problem_.channels > kStageChannels / 2 || problem_.crop_width < 8;
+    const bool fills_vectors = problem_.channels >= kStageChannels / 2 || problem_.crop_width < 8;
     return fills_vectors && problem_.image_pixels() <= 4 * samples;
   }
 
@@ -98,7 +100,7 @@ class StagedKernel final : public Kernel {
   std::size_t workspace_size() const override { return layout_.size(); }
 
   void run(Views inputs, Views outputs, const Context& context) const override {
-    const Pointers pointers = pointers_of(inputs, outputs);
+    const Pointers pointers = pointers_of(inputs, outputs, policy_);
     ThreadPool& pool = cpu::pool_of(context);
     Tap* const taps = taps_.in(context.workspace);
     const Pieces tap_tasks(problem_.images * problem_.boxes, policy_.tile_size / 8 / box_taps());
@@ -138,19 +140,21 @@ class StagedKernel final : public Kernel {
 std::unique_ptr<Kernel> plan_cpu(const Call& call, const Target& target) {
   const Problem problem = problem_of(call);
   // Each output reads four values, and the type hardly changes what that costs.
-  const Policy policy{cpu::worker_count(target, 4 * sizeof(float) * problem.output_count()),
-                      cpu::tile_size(target, kTileSize)};
+  const int workers = cpu::worker_count(target, 4 * sizeof(float) * problem.output_count());
+  const Policy policy{workers, cpu::tile_size(target, kTileSize),
+                      cpu::stores_for(target, workers, call.outputs[0]->storage_bytes())};
   const std::string_view forced = forced_strategy(target.tunables);
   if (!problem.channels_last && problem.output_count() > 0 && forced != "direct") {
     auto staged = std::make_unique<StagedKernel>(problem, policy);
-    const bool fits = staged->workspace_size() <= cpu::workspace_limit(call);
+    const bool fits = staged->workspace_size() <= workspace_limit(call);
     if (fits && (forced == "staged" || staged->pays_off())) return staged;
   }
   return std::make_unique<DirectKernel>(problem, policy);
 }
 
 std::vector<Tunables> cpu_policies() {
-  return {{{"STRATEGY", "direct"}, {"WORKERS", 1}},
+  return {{{"STRATEGY", "direct"}, {"WORKERS", 1}, {"STREAM", 1}},
+          {{"STRATEGY", "staged"}, {"STREAM", 1}},
           {{"STRATEGY", "direct"}, {"WORKERS", 3}, {"TILE_SIZE", 20}},
           {{"STRATEGY", "staged"}, {"WORKERS", 3}, {"TILE_SIZE", 20}}};
 }

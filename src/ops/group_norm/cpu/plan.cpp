@@ -17,9 +17,10 @@ namespace {
 
 using cpu::Pieces;
 
-constexpr std::int64_t kTileSize = 32 << 10;
 // Beyond this many along the pixels, tiles grow instead, to keep the merge short.
 constexpr std::int64_t kMaxPixelTiles = 256;
+// Bounds the moments that a task keeps on its stack.
+constexpr std::int64_t kMaxSlabGroups = 512;
 // What each thread measures before it normalises: soon enough to find that in a near cache.
 constexpr std::int64_t kRoundBytes = 1 << 20;
 
@@ -31,11 +32,11 @@ class Tiling {
     if (problem.element_count() == 0) return;
     const std::int64_t max_channels =
         std::min(tile_size / (problem.channels_last ? 1 : problem.pixels), kMaxTileChannels);
-    groups_ = Pieces(problem.groups, max_channels / group_channels_);
+    groups_ = Pieces(problem.groups, std::min(max_channels / group_channels_, kMaxSlabGroups));
     channels_ = Pieces(slab_groups() * group_channels_, max_channels);
     const std::int64_t max_pixels =
         std::max(tile_size / channels_.length(), ceil_div(problem.pixels, kMaxPixelTiles));
-    pixels_ = Pieces(problem.pixels, max_pixels, kStripRows);
+    pixels_ = Pieces(problem.pixels, max_pixels, cpu::kMaxLanes);
     slabs_ = problem.samples * groups_.count();
     slab_size_ = slab_groups() * problem.group_size();
   }
@@ -74,12 +75,22 @@ struct Policy {
   std::int64_t tile_size;
   /// When split, the slabs that are measured before any is normalised.
   std::int64_t round_slabs;
+  cpu::Stores stores;
 };
+
+// With channels last a tile starts by filling tables, so it is larger while that leaves enough
+// tiles.
+std::int64_t usual_tile_size(const Problem& problem) {
+  constexpr std::int64_t kLeast = 32 << 10;
+  constexpr std::int64_t kEnoughTiles = 16;
+  if (!problem.channels_last) return kLeast;
+  return std::clamp(problem.element_count() / kEnoughTiles, kLeast, 4 * kLeast);
+}
 
 Policy choose_policy(const Problem& problem, const Target& target) {
   const auto element_bytes = static_cast<std::int64_t>(size_of(problem.dtype));
   const int workers = cpu::worker_count(target, 2 * problem.element_count() * element_bytes);
-  const std::int64_t tile_size = cpu::tile_size(target, kTileSize);
+  const std::int64_t tile_size = cpu::tile_size(target, usual_tile_size(problem));
   const Tiling tiling(problem, tile_size);
   const std::int64_t slab_bytes = tiling.slab_size() * element_bytes;
 
@@ -87,10 +98,14 @@ Policy choose_policy(const Problem& problem, const Target& target) {
   bool split = workers > 1 && (!is_balanced || slab_bytes > kRoundBytes);
   const std::string_view forced = forced_strategy(target.tunables);
   if (forced == "split" || forced == "fused") split = forced == "split";
+  const bool y_holds_sum = problem.skip != Skip::none && !problem.has_sum;
   return {.split = split && tiling.slab_tiles() > 1,
           .workers = workers,
           .tile_size = tile_size,
-          .round_slabs = Pieces(tiling.slabs(), workers * kRoundBytes / slab_bytes).length()};
+          .round_slabs = Pieces(tiling.slabs(), workers * kRoundBytes / slab_bytes).length(),
+          .stores = y_holds_sum ? cpu::Stores::cached
+                                : cpu::stores_for(target, workers,
+                                                  problem.element_count() * element_bytes)};
 }
 
 class CpuKernel final : public Kernel {
@@ -103,8 +118,9 @@ class CpuKernel final : public Kernel {
   }
 
   std::string policy() const override {
-    return fmt::format("STRATEGY={} WORKERS={} TILE_SIZE={}", policy_.split ? "split" : "fused",
-                       policy_.workers, policy_.tile_size);
+    return fmt::format("STRATEGY={} WORKERS={} TILE_SIZE={} STREAM={:d}",
+                       policy_.split ? "split" : "fused", policy_.workers, policy_.tile_size,
+                       policy_.stores == cpu::Stores::streamed);
   }
 
   std::size_t workspace_size() const override { return layout_.size(); }
@@ -124,13 +140,13 @@ class CpuKernel final : public Kernel {
  private:
   // In both strategies the second pass runs backwards, to start with what is freshest in cache.
   void run_slab(const Pointers& pointers, std::int64_t slab) const {
-    std::array<Moments, kMaxTileChannels> moments;
+    std::array<Moments, kMaxSlabGroups> moments;
     std::fill_n(moments.data(), tiling_.slab_groups(), Moments{});
     for (std::int64_t index = 0; index < tiling_.slab_tiles(); ++index) {
       measure(problem_, pointers, tiling_.tile(slab, index), moments.data());
     }
     for (std::int64_t index = tiling_.slab_tiles(); index-- > 0;) {
-      normalise(problem_, pointers, tiling_.tile(slab, index), moments.data());
+      normalise(problem_, pointers, tiling_.tile(slab, index), moments.data(), policy_.stores);
     }
   }
 
@@ -161,7 +177,7 @@ class CpuKernel final : public Kernel {
     }
     cpu::share_out(pool, policy_.workers, slabs * tiles, [&](std::int64_t from_end, int) {
       const std::int64_t item = slabs * tiles - 1 - from_end;
-      normalise(problem_, pointers, tile_of(item), moments_of(item - item % tiles));
+      normalise(problem_, pointers, tile_of(item), moments_of(item - item % tiles), policy_.stores);
     });
   }
 
@@ -182,7 +198,8 @@ std::unique_ptr<Kernel> plan_cpu(const Call& call, const Target& target) {
 std::vector<Tunables> cpu_policies() {
   return {{{"STRATEGY", "fused"}, {"WORKERS", 3}, {"TILE_SIZE", 200}},
           {{"STRATEGY", "split"}, {"WORKERS", 3}, {"TILE_SIZE", 200}},
-          {{"STRATEGY", "split"}, {"WORKERS", 2}, {"TILE_SIZE", 5}}};
+          {{"STRATEGY", "split"}, {"WORKERS", 2}, {"TILE_SIZE", 5}},
+          {{"STREAM", 1}}};
 }
 
 }  // namespace opwright::group_norm_op

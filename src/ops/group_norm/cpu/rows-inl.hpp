@@ -17,17 +17,26 @@ HWY_BEFORE_NAMESPACE();
 namespace opwright::group_norm_op::HWY_NAMESPACE {
 
 using namespace cpu::HWY_NAMESPACE;
+using cpu::Stores;
 
 inline constexpr hn::ScalableTag<float> kFloats;
 inline constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
 using Floats = hn::Vec<decltype(kFloats)>;
 
-/// How far ahead to prefetch.
-inline constexpr std::int64_t kElementsAhead = 1024;
-
-/// A value for each channel of a tile, with room for a vector to run over the end.
+/// The elements that the passes take at once.
+inline constexpr std::int64_t kStep = 4 * kLanes;
+/// How far ahead to prefetch, in elements.
 template <typename T>
-struct alignas(kCacheLine) Table : std::array<T, kMaxTileChannels + kLanes> {};
+inline constexpr std::int64_t kAhead = 4096 / sizeof(T);
+
+/// A value for each channel of a tile, with room for a step to run over the end.
+template <typename T>
+struct alignas(kCacheLine) Table : std::array<T, kMaxTileChannels + kStep> {};
+
+/// Rounds the length up to whole vectors.
+HWY_INLINE void fill(float* to, std::int64_t length, float value) {
+  for (std::int64_t i = 0; i < length; i += kLanes) store(hn::Set(kFloats, value), to + i);
+}
 
 /// A tile as rows of adjacent elements. With channels first a row is a channel. With channels last
 /// it is a pixel, or several if one would not fill its vectors.
@@ -42,7 +51,7 @@ struct Rows {
       return;
     }
     std::int64_t pixels = kLanes / std::gcd(kLanes, channels);
-    while (pixels * channels < 4 * kLanes) pixels *= 2;
+    while (pixels * channels < kStep) pixels *= 2;
     if (channels != problem.pitch || pixels * channels > kMaxTileChannels || pixels > tile.pixels) {
       pixels = 1;
     }
@@ -51,10 +60,15 @@ struct Rows {
     width = pixels * channels;
     stride = pixels * problem.pitch;
     rest = tile.pixels % pixels * channels;
-    table_width = width;
+    table_width = width + kStep;
   }
 
-  // Extends a table of channels to all the pixels of a row.
+  // The distance to what is walked about this many elements later.
+  std::int64_t ahead(std::int64_t elements) const {
+    return table_width == 0 || width == stride ? elements : ceil_div(elements, width) * stride;
+  }
+
+  // Extends a table of channels to all the pixels of a row, and a step into the next.
   void repeat(Table<float>& table) const {
     for (std::int64_t done = channels; done < table_width; done *= 2) {
       convert(table.data(), std::min(done, table_width - done), table.data() + done);
@@ -70,112 +84,81 @@ struct Rows {
   std::int64_t table_width = 0;  // Zero unless channels run along the rows.
 };
 
-/// Walking down columns defeats the hardware's prefetcher. This goes along the rows instead, over
-/// as many elements in each step.
-class RowWalk {
- public:
-  RowWalk(const Rows& rows, std::int64_t step)
-      : width_(rows.width),
-        gap_(rows.stride - rows.width),
-        rest_(step % rows.width),
-        jump_(step / rows.width * rows.stride + rest_) {}
-
-  void restart(std::int64_t at) {
-    at_ = at;
-    column_ = 0;
-  }
-
-  std::int64_t next() {
-    const std::int64_t at = at_;
-    at_ += jump_;
-    column_ += rest_;
-    if (column_ >= width_) {
-      column_ -= width_;
-      at_ += gap_;
-    }
-    return at;
-  }
-
- private:
-  std::int64_t width_;
-  std::int64_t gap_;
-  std::int64_t rest_;
-  std::int64_t jump_;
-  std::int64_t at_ = 0;
-  std::int64_t column_ = 0;
-};
-
-/// Vectors whose lanes belong to the same channels. Working on several at once saves loads from the
-/// tables, and hides the latency of SiLU.
+/// Adjacent vectors. Working on several at once hides the latency of SiLU.
 template <std::size_t kVectors, typename Count, bool kIsOneChannel>
 struct Step {
   using Values = std::array<Floats, kVectors>;
 
   template <typename T>
   HWY_INLINE Values read(const T* tensor) const {
+    if constexpr (kVectors > 1) prefetch(tensor, at + ahead, kVectors * kLanes);
     Values values;
     for (std::size_t i = 0; i < kVectors; ++i) {
-      values[i] = load(kFloats, tensor + at + i * gap, count);
+      values[i] = load(kFloats, tensor + at + i * kLanes, count);
     }
     return values;
   }
 
   template <typename T>
   HWY_INLINE void write(const Values& values, T* tensor) const {
-    for (std::size_t i = 0; i < kVectors; ++i) store(values[i], tensor + at + i * gap, count);
+    if constexpr (kVectors > 1 && !std::is_same_v<Count, Streamed>) {
+      prefetch(tensor, at + ahead, kVectors * kLanes);
+    }
+    for (std::size_t i = 0; i < kVectors; ++i) store(values[i], tensor + at + i * kLanes, count);
   }
 
-  HWY_INLINE Floats lookup(const Table<float>& table) const {
-    return kIsOneChannel ? hn::Set(kFloats, table[entry]) : load(kFloats, &table[entry]);
-  }
-
-  // Prefetches for a later step, where the hardware would not.
-  template <typename T>
-  HWY_INLINE void look_ahead(const T* tensor) const {
-    if constexpr (kVectors > 1 && !kIsOneChannel) prefetch(tensor, ahead, kVectors * kLanes);
+  HWY_INLINE Floats lookup(const Table<float>& table, std::size_t vector) const {
+    return kIsOneChannel ? hn::Set(kFloats, table[entry])
+                         : load(kFloats, &table[entry + vector * kLanes]);
   }
 
   std::int64_t at;
-  std::int64_t gap;    // Between the vectors.
   std::int64_t entry;  // In the tables.
   Count count;
-  std::int64_t ahead;
+  std::int64_t ahead;  // How far to prefetch.
 };
 
-/// Calls `body(step)` with steps that cover the tile.
-template <typename Body>
-HWY_INLINE void for_each_step(const Rows rows, Body body) {
-  constexpr std::int64_t kVectors = 4;
-  std::int64_t row = 0;
-  std::int64_t at = rows.start;
-  if (rows.table_width > 0) {
-    RowWalk walk(rows, kVectors * kLanes);
-    const std::int64_t distance = std::max(kVectors, kElementsAhead / rows.width) * rows.stride;
-    for (; row + kVectors <= rows.count; row += kVectors, at += kVectors * rows.stride) {
-      walk.restart(at + distance);
-      for_each_vector(
-          kFloats, rows.width, [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-            body(Step<kVectors, Count, false>{at + i, rows.stride, i, count, walk.next()});
-          });
+template <bool kIsOneChannel, typename T, typename Body>
+HWY_INLINE void walk_runs(const Rows rows, Stores stores, const T* output, Body body) {
+  // The tables repeat, so rows of pixels that follow each other are one run.
+  const bool is_one_run = !kIsOneChannel && rows.width == rows.stride && rows.width >= kStep;
+  const std::int64_t ahead = rows.ahead(kAhead<T>);
+  const std::int64_t runs = is_one_run ? 1 : rows.count + (rows.rest > 0 ? 1 : 0);
+  for (std::int64_t run = 0; run < runs; ++run) {
+    const std::int64_t length = is_one_run         ? rows.count * rows.width + rows.rest
+                                : run < rows.count ? rows.width
+                                                   : rows.rest;
+    const std::int64_t start = rows.start + run * rows.stride;
+    std::int64_t at = start;
+    std::int64_t entry = kIsOneChannel ? run : 0;
+    const auto take = [&]<std::size_t kVectors>(auto count, std::int64_t elements) OPWRIGHT_INLINE {
+      body(Step<kVectors, decltype(count), kIsOneChannel>{at, entry, count, ahead});
+      at += elements;
+      if constexpr (!kIsOneChannel)
+        entry += elements - (entry + elements >= rows.width ? rows.width : 0);
+    };
+    const auto take_cached = [&](std::int64_t end) OPWRIGHT_INLINE {
+      while (at + kStep <= end) take.template operator()<kStep / kLanes>(Whole{}, kStep);
+      while (at + kLanes <= end) take.template operator()<1>(Whole{}, kLanes);
+      if (at < end) take.template operator()<1>(end - at, end - at);
+    };
+    const cpu::Range streamed = streamed_part(stores, output + start, length, kStep);
+    for (std::int64_t end = start + streamed.first;; end = start + length) {
+      take_cached(end);
+      if (end == start + length) break;
+      while (at < start + streamed.end())
+        take.template operator()<kStep / kLanes>(Streamed{}, kStep);
     }
-    for (; row <= rows.count; ++row, at += rows.stride) {
-      const std::int64_t width = row < rows.count ? rows.width : rows.rest;
-      for_each_vector(kFloats, width,
-                      [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-                        body(Step<1, Count, false>{at + i, 0, i, count});
-                      });
-    }
-    return;
   }
-  for (; row < rows.count; ++row, at += rows.stride) {
-    std::int64_t done = 0;
-    for (; done + kVectors * kLanes <= rows.width; done += kVectors * kLanes) {
-      body(Step<kVectors, Whole, true>{at + done, kLanes, row});
-    }
-    for_each_vector(kFloats, rows.width - done,
-                    [&]<typename Count>(std::int64_t i, Count count) OPWRIGHT_INLINE {
-                      body(Step<1, Count, true>{at + done + i, 0, row, count});
-                    });
+}
+
+/// Calls `body(step)` with steps that cover the tile, and that suit the stores to `output`.
+template <typename T, typename Body>
+HWY_INLINE void for_each_step(const Rows& rows, Stores stores, const T* output, Body body) {
+  if (rows.table_width > 0) {
+    walk_runs<false>(rows, stores, output, body);
+  } else {
+    walk_runs<true>(rows, stores, output, body);
   }
 }
 

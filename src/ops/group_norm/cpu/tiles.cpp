@@ -12,19 +12,12 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/simd-inl.hpp"
+#include "ops/group_norm/cpu/measure-inl.hpp"
 #include "ops/group_norm/cpu/rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opwright::group_norm_op::HWY_NAMESPACE {
 namespace {
-
-constexpr hn::ScalableTag<double> kDoubles;
-using Doubles = hn::Vec<decltype(kDoubles)>;
-
-// Rounds the length up to whole vectors.
-HWY_INLINE void fill(float* to, std::int64_t length, float value) {
-  for (std::int64_t i = 0; i < length; i += kLanes) store(hn::Set(kFloats, value), to + i);
-}
 
 void widen_into(Table<float>& table, const void* from, DType dtype, const Tile& tile) {
   dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) {
@@ -57,148 +50,19 @@ HWY_NOINLINE void add_skip(const Problem& problem, const Pointers& pointers, con
     widen_into(skips, skip + tile.sample * problem.channels, problem.dtype, tile);
     rows.repeat(skips);
   }
-  for_each_step(rows, [&](const auto& step) OPWRIGHT_INLINE {
-    step.look_ahead(x);
-    step.look_ahead(sum);
+  // S is read again at once, so it is never streamed.
+  for_each_step(rows, Stores::cached, sum, [&](const auto& step) OPWRIGHT_INLINE {
     auto values = step.read(x);
     if (is_full) {
-      step.look_ahead(skip);
       const auto skipped = step.read(skip);
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = hn::Add(values[i], skipped[i]);
-    } else {
-      for (Floats& value : values) value = hn::Add(value, step.lookup(skips));
     }
-    for (Floats& value : values) value = hn::Add(value, step.lookup(biases));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!is_full) values[i] = hn::Add(values[i], step.lookup(skips, i));
+      values[i] = hn::Add(values[i], step.lookup(biases, i));
+    }
     step.write(values, sum);
   });
-}
-
-// The sums of the distances from an origin, and of their squares, for each lane of a vector.
-struct Sums {
-  std::array<Doubles, 2> distances;
-  std::array<Doubles, 2> squares;
-};
-
-HWY_INLINE std::array<Doubles, 2> promote(Floats value) {
-  return {hn::PromoteLowerTo(kDoubles, value), hn::PromoteUpperTo(kDoubles, value)};
-}
-
-// Adds up to kStripRows vectors. Their first is the pivot of the float32 sums, so however far out
-// it lies, cancellation magnifies the rounding at most kStripRows times.
-template <typename T, typename Count>
-HWY_INLINE void add_strip(Sums& sums, Floats origin, const T* from, std::int64_t stride,
-                          std::int64_t rows, Count count) {
-  Floats pivot = load(kFloats, from, count);
-  Floats distances = hn::Zero(kFloats);
-  Floats squares = hn::Zero(kFloats);
-  HWY_UNROLL(4)
-  for (std::int64_t row = 1; row < rows; ++row) {
-    const Floats distance = hn::Sub(load(kFloats, from += stride, count), pivot);
-    distances = hn::Add(distances, distance);
-    squares = hn::MulAdd(distance, distance, squares);
-  }
-  if constexpr (!kIsWhole<Count>) pivot = hn::IfThenElse(hn::FirstN(kFloats, count), pivot, origin);
-
-  const Doubles weight = hn::Set(kDoubles, static_cast<double>(rows));
-  for (const int half : {0, 1}) {
-    const Doubles shift = hn::Sub(promote(pivot)[half], promote(origin)[half]);
-    const Doubles near = promote(distances)[half];
-    const Doubles far = hn::MulAdd(shift, weight, near);
-    sums.distances[half] = hn::Add(sums.distances[half], far);
-    sums.squares[half] =
-        hn::Add(sums.squares[half], hn::MulAdd(shift, hn::Add(near, far), promote(squares)[half]));
-  }
-}
-
-HWY_INLINE Moments moments_of(std::int64_t elements, float origin, Doubles distances,
-                              Doubles squares) {
-  const auto count = static_cast<double>(elements);
-  const double total = hn::ReduceSum(kDoubles, distances);
-  const double shift = total / count;
-  return {count, origin + shift, hn::ReduceSum(kDoubles, squares) - shift * total};
-}
-
-template <typename T>
-HWY_INLINE float first_of(const T* from) {
-  return hn::GetLane(load(hn::CappedTag<float, 1>(), from));
-}
-
-// With channels first, or one pixel, each group is one run of adjacent elements.
-template <typename T>
-HWY_NOINLINE void measure_runs(const T* from, const Tile& tile, Moments* moments) {
-  constexpr std::int64_t kStrip = kStripRows * kLanes;
-  const std::int64_t length = tile.channels / tile.groups * tile.pixels;
-  for (std::int64_t group = 0; group < tile.groups; ++group, from += length) {
-    const Floats origin = hn::Set(kFloats, first_of(from));
-    Sums sums{};
-    std::int64_t done = 0;
-    for (; done + kStrip <= length; done += kStrip) {
-      prefetch(from, done + kElementsAhead, kStrip);
-      add_strip(sums, origin, from + done, kLanes, kStripRows, Whole{});
-    }
-    const std::int64_t rows = (length - done) / kLanes;
-    if (rows > 0) add_strip(sums, origin, from + done, kLanes, rows, Whole{});
-    done += rows * kLanes;
-    if (done < length) add_strip(sums, origin, from + done, 0, 1, length - done);
-    moments[group].merge(moments_of(length, hn::GetLane(origin),
-                                    hn::Add(sums.distances[0], sums.distances[1]),
-                                    hn::Add(sums.squares[0], sums.squares[1])));
-  }
-}
-
-// Channels last: sums each column, and then the columns of each group, which share an origin.
-template <typename T>
-HWY_NOINLINE void measure_columns(const T* from, const Tile& tile, const Rows rows,
-                                  Moments* moments) {
-  const std::int64_t group_channels = tile.channels / tile.groups;
-  Table<float> origins;
-  for (std::int64_t channel = 0; channel < tile.channels; channel += group_channels) {
-    fill(&origins[channel], group_channels, first_of(from + channel));
-  }
-  rows.repeat(origins);
-  Table<double> distances;
-  Table<double> squares;
-  std::fill_n(distances.data(), rows.width + kLanes, 0.0);
-  std::fill_n(squares.data(), rows.width + kLanes, 0.0);
-
-  const auto add_columns = [&](std::int64_t row, std::int64_t height, std::int64_t column,
-                               auto count) OPWRIGHT_INLINE {
-    const std::int64_t middle = column + kLanes / 2;
-    Sums sums{{load(kDoubles, &distances[column]), load(kDoubles, &distances[middle])},
-              {load(kDoubles, &squares[column]), load(kDoubles, &squares[middle])}};
-    add_strip(sums, load(kFloats, &origins[column]), from + row * rows.stride + column, rows.stride,
-              height, count);
-    store(sums.distances[0], &distances[column]);
-    store(sums.distances[1], &distances[middle]);
-    store(sums.squares[0], &squares[column]);
-    store(sums.squares[1], &squares[middle]);
-  };
-  RowWalk walk(rows, kStripRows * kLanes);
-  const std::int64_t rows_ahead = std::max(kStripRows, kElementsAhead / rows.width);
-  for (std::int64_t row = 0; row < rows.count; row += kStripRows) {
-    walk.restart((row + rows_ahead) * rows.stride);
-    const std::int64_t height = std::min(kStripRows, rows.count - row);
-    for_each_vector(kFloats, rows.width, [&](std::int64_t column, auto count) OPWRIGHT_INLINE {
-      prefetch(from, walk.next(), kStripRows * kLanes);
-      add_columns(row, height, column, count);
-    });
-  }
-  for (std::int64_t column = 0; column < rows.rest; column += kLanes) {
-    add_columns(rows.count, 1, column, rows.rest - column);
-  }
-
-  for (std::int64_t group = 0; group < tile.groups; ++group) {
-    Doubles distance = hn::Zero(kDoubles);
-    Doubles square = hn::Zero(kDoubles);
-    for (std::int64_t first = group * group_channels; first < rows.width; first += tile.channels) {
-      for_each_vector(kDoubles, group_channels, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-        distance = hn::Add(distance, load(kDoubles, &distances[first + i], count));
-        square = hn::Add(square, load(kDoubles, &squares[first + i], count));
-      });
-    }
-    moments[group].merge(moments_of(group_channels * tile.pixels, origins[group * group_channels],
-                                    distance, square));
-  }
 }
 
 // y = (x - centre) * scale + shift. The centre is the float nearest to the mean, and what it
@@ -278,15 +142,13 @@ HWY_INLINE void silu(std::array<Floats, kVectors>& ys, const std::array<float, k
 }
 
 template <typename T>
-HWY_NOINLINE void apply(const Affine& affine, bool has_silu, const Rows& rows, const T* from,
-                        T* to) {
-  for_each_step(rows, [&](const auto& step) OPWRIGHT_INLINE {
-    step.look_ahead(from);
-    step.look_ahead(to);
+HWY_NOINLINE void apply(const Affine& affine, bool has_silu, const Rows& rows, const T* from, T* to,
+                        Stores stores) {
+  for_each_step(rows, stores, to, [&](const auto& step) OPWRIGHT_INLINE {
     auto values = step.read(from);
-    for (Floats& value : values) {
-      value = hn::MulAdd(hn::Sub(value, step.lookup(affine.centres)), step.lookup(affine.scales),
-                         step.lookup(affine.shifts));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = hn::MulAdd(hn::Sub(values[i], step.lookup(affine.centres, i)),
+                             step.lookup(affine.scales, i), step.lookup(affine.shifts, i));
     }
     if (has_silu) silu(values, kExp2<T>);
     step.write(values, to);
@@ -308,13 +170,13 @@ void measure_tile(const Problem& problem, const Pointers& pointers, const Tile& 
 }
 
 void normalise_tile(const Problem& problem, const Pointers& pointers, const Tile& tile,
-                    const Moments* moments) {
+                    const Moments* moments, Stores stores) {
   const Rows rows(problem, tile);
   Affine affine;
   set_affine(affine, problem, pointers, tile, rows, moments);
   dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
     apply(affine, problem.silu, rows, static_cast<const T*>(source_of(problem, pointers)),
-          static_cast<T*>(pointers.y));
+          static_cast<T*>(pointers.y), stores);
   });
 }
 
@@ -330,8 +192,8 @@ void measure(const Problem& problem, const Pointers& pointers, const Tile& tile,
 }
 
 void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
-               const Moments* moments) {
-  OPWRIGHT_DISPATCH(normalise_tile)(problem, pointers, tile, moments);
+               const Moments* moments, cpu::Stores stores) {
+  OPWRIGHT_DISPATCH(normalise_tile)(problem, pointers, tile, moments, stores);
 }
 
 }  // namespace opwright::group_norm_op

@@ -3,14 +3,13 @@
 
 #include <cstdint>
 
+#include "kernels/cpu/stores.hpp"
 #include "ops/group_norm/problem.hpp"
 
 namespace opwright::group_norm_op {
 
 /// Bounds the tables that a pass keeps on its stack.
-inline constexpr std::int64_t kMaxTileChannels = 1024;
-/// Vectors that are summed in float32 before the sums move to float64.
-inline constexpr std::int64_t kStripRows = 16;
+inline constexpr std::int64_t kMaxTileChannels = 2048;
 
 /// Part of one sample: whole groups, or some channels of one group. With channels first, a tile of
 /// several channels has all their pixels.
@@ -44,6 +43,6 @@ void measure(const Problem& problem, const Pointers& pointers, const Tile& tile,
 
 /// Writes the tile of Y, given the moments of the whole of each group.
 void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
-               const Moments* moments);
+               const Moments* moments, cpu::Stores stores);
 
 }  // namespace opwright::group_norm_op

@@ -74,15 +74,20 @@ HWY_INLINE bool is_constant(const Index* row, std::int64_t length) {
 }
 
 template <typename Index>
-HWY_NOINLINE bool survey(const Index* row, std::int64_t stride, std::int64_t rows,
+HWY_NOINLINE bool survey(const Index* first, std::int64_t stride, std::int64_t rows,
                          std::int64_t length, std::int64_t targets, std::int32_t* row_targets) {
-  for (std::int64_t i = 0; i < rows; ++i, row += stride) {
-    const std::int64_t index = *row;
-    if (index < -targets || index >= targets) return false;
-    if (length > 1 && !is_constant(row, length)) return false;
-    row_targets[i] = static_cast<std::int32_t>(index < 0 ? index + targets : index);
-  }
-  return true;
+  bool is_found = true;
+  const std::int64_t piece = ceil_div(8 * kLineElements<Index>, length);
+  in_streams(rows, piece, [&](Range some) OPWRIGHT_INLINE {
+    for (std::int64_t i = some.first; is_found && i < some.end(); ++i) {
+      const Index* row = first + i * stride;
+      if (length > 1) prefetch(row, piece * stride, std::min(length, 16 * kLineElements<Index>));
+      const std::int64_t index = *row;
+      is_found = index >= -targets && index < targets && (length == 1 || is_constant(row, length));
+      row_targets[i] = static_cast<std::int32_t>(index < 0 ? index + targets : index);
+    }
+  });
+  return is_found;
 }
 
 inline bool find_row_targets(const Job& job, Range rows, std::int32_t* row_targets) {

@@ -75,9 +75,10 @@ class ScatterKernel final : public Kernel {
   }
 
   std::string policy() const override {
-    return fmt::format("STRATEGY={} WORKERS={} SHARES={} TILE_SIZE={}",
+    return fmt::format("STRATEGY={} WORKERS={} SHARES={} TILE_SIZE={} STREAM={:d}",
                        policy_.by_rows ? "rows" : "elements", policy_.workers,
-                       policy_.shares.count(), policy_.tile_size);
+                       policy_.shares.count(), policy_.tile_size,
+                       policy_.by_elements.stores == cpu::Stores::streamed);
   }
 
   std::size_t workspace_size() const override { return layout_.size(); }
@@ -165,9 +166,12 @@ class ScatterKernel final : public Kernel {
     const Tile tile = tile_at(tiling, item);
     const Totals totals =
         tiling.in_output ? output_totals(run, tile) : scratch_totals(run, tile, worker);
-    if (!tiling.in_output || run.job.data != run.job.output) run.steps.start(run.job, tile, totals);
+    if (!tiling.in_output || run.job.data != run.job.output) {
+      run.steps.start(run.job, tile, totals,
+                      tiling.in_output ? tiling.stores : cpu::Stores::cached);
+    }
     run.accumulate(tile, totals);
-    if (!tiling.in_output) run.steps.finish(run.job, tile, totals);
+    if (!tiling.in_output) run.steps.finish(run.job, tile, totals, tiling.stores);
   }
 
   void run_shares(Run& run, const Tiling& tiling) const {
@@ -177,7 +181,7 @@ class ScatterKernel final : public Kernel {
       tile.positions = policy_.shares[share];
       const Totals totals = scratch_totals(run, tile, share);
       if (share == 0) {
-        run.steps.start(run.job, tile, totals);
+        run.steps.start(run.job, tile, totals, cpu::Stores::cached);
       } else {
         run.steps.clear(run.job, tile.size(), totals);
       }
@@ -187,7 +191,7 @@ class ScatterKernel final : public Kernel {
     for (std::int64_t share = 1; share < policy_.shares.count(); ++share) {
       run.steps.merge(whole.size(), totals, scratch_totals(run, whole, share));
     }
-    run.steps.finish(run.job, whole, totals);
+    run.steps.finish(run.job, whole, totals, cpu::Stores::cached);
   }
 
   Problem problem_;
@@ -215,7 +219,8 @@ std::unique_ptr<Kernel> plan_cpu(const Call& call, const Target& target) {
 std::vector<Tunables> cpu_policies() {
   return {{{"STRATEGY", "rows"}, {"WORKERS", 3}, {"TILE_SIZE", 50}},
           {{"STRATEGY", "elements"}, {"WORKERS", 3}, {"TILE_SIZE", 50}},
-          {{"STRATEGY", "rows"}, {"WORKERS", 2}, {"SHARES", 3}}};
+          {{"STRATEGY", "rows"}, {"WORKERS", 2}, {"SHARES", 3}},
+          {{"STREAM", 1}}};
 }
 
 }  // namespace opwright::scatter_elements_op

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/cpu/policy.hpp"
+#include "kernels/workspace_limit.hpp"
 #include "ops/scatter_elements/cpu/tiles.hpp"
 
 namespace opwright::scatter_elements_op {
@@ -28,6 +29,7 @@ struct Budget {
   int workers;
   std::int64_t cached_totals;
   std::int64_t workspace_totals;
+  cpu::Stores stores;
 };
 
 // Threads that would find too little to own in a small output split the positions instead. That
@@ -75,8 +77,14 @@ Tiling choose_tiling(const Problem& problem, const Geometry& geometry, const Bud
   width = std::max(width, by_rows ? kMinRowTileColumns : kMinElementTileColumns);
   tiling.columns = Pieces(geometry.columns.extent, std::min(width, scratch), cpu::kMaxLanes);
   width = tiling.columns.length();
-  // A narrow strip of the output would crowd into a few sets of the cache.
-  tiling.in_output = output_will_do && (by_rows || is_sparse || tiling.columns.count() == 1);
+  // A narrow strip of the output would crowd into a few sets of the cache, and totals that stay in
+  // the cache can be streamed out.
+  const bool streams_totals =
+      budget.stores == cpu::Stores::streamed && targets * width <= budget.cached_totals;
+  tiling.in_output = output_will_do &&
+                     (is_sparse || (!streams_totals && (by_rows || tiling.columns.count() == 1)));
+  // An update to what has been streamed must wait for memory.
+  if (!tiling.in_output || 256 * geometry.positions.extent < targets) tiling.stores = budget.stores;
 
   const std::int64_t ranges = ceil_div(line_tasks, tiling.columns.count());
   const std::int64_t most = tiling.in_output ? kMaxSpan / geometry.target_stride : scratch / width;
@@ -99,12 +107,15 @@ Policy choose_policy(const Call& call, const Problem& problem, const Geometry& g
       size_of(total_dtype(problem)) +
       (problem.reduction == Reduction::mean ? sizeof(std::int64_t) : 0);
   const std::int64_t update_bytes = element_bytes + size_of(problem.index_dtype);
+  const std::int64_t data_bytes = problem.data_count() * element_bytes;
+  const int workers =
+      cpu::worker_count(target, 2 * data_bytes + problem.update_count() * update_bytes);
   // The other half of the workspace covers the row targets, and rounding.
   const Budget budget{
-      .workers = cpu::worker_count(
-          target, 2 * problem.data_count() * element_bytes + problem.update_count() * update_bytes),
+      .workers = workers,
       .cached_totals = cpu::tile_size(target, kCachedBytes / total_bytes),
-      .workspace_totals = static_cast<std::int64_t>(cpu::workspace_limit(call)) / 2 / total_bytes};
+      .workspace_totals = static_cast<std::int64_t>(workspace_limit(call)) / 2 / total_bytes,
+      .stores = cpu::stores_for(target, workers, data_bytes)};
 
   Policy policy{.workers = budget.workers,
                 .tile_size = budget.cached_totals,

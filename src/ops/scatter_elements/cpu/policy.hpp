@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/cpu/pieces.hpp"
+#include "kernels/cpu/stores.hpp"
 #include "ops/scatter_elements/cpu/geometry.hpp"
 
 namespace opwright::scatter_elements_op {
@@ -21,6 +22,8 @@ struct Tiling {
   cpu::Pieces columns;
   /// Whether the output itself holds the totals.
   bool in_output;
+  /// Of the data if the output holds the totals, and otherwise of the finished totals.
+  cpu::Stores stores = cpu::Stores::cached;
 };
 
 struct Policy {

@@ -57,7 +57,7 @@ HWY_INLINE void combine_row(Total* totals, const T* updates, std::int64_t length
 // ---- Between the tensors and the totals.
 
 // Calls `body(offset, total_offset, length)` for each run that is adjacent in the totals and in
-// `tensor`, which is the data or the output.
+// `tensor`, which is the data or the output, or null for no prefetching.
 template <typename T, typename Body>
 HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Tile& tile,
                              const Totals& totals, Body body) {
@@ -72,7 +72,7 @@ HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Ti
   for (std::int64_t line = 0; line < lines; ++line) {
     for (std::int64_t target = 0; target < targets; ++target) {
       const std::int64_t at = origin + line * line_stride + target * geometry.target_stride;
-      if (target + kRunsAhead < targets) {
+      if (tensor != nullptr && target + kRunsAhead < targets) {
         prefetch(tensor, at + kRunsAhead * geometry.target_stride,
                  std::min<std::int64_t>(length, 128));
       }
@@ -82,11 +82,11 @@ HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Ti
 }
 
 template <typename T, typename Total>
-void start(const Job& job, const Tile& tile, const Totals& totals) {
+void start(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores stores) {
   const auto* data = static_cast<const T*>(job.data);
   for_each_run(data, job.geometry, tile, totals,
                [&](std::int64_t from, std::int64_t to, std::int64_t length) {
-                 convert(data + from, length, static_cast<Total*>(totals.values) + to);
+                 convert_far(data + from, length, static_cast<Total*>(totals.values) + to, stores);
                });
   if (totals.counts != nullptr) std::fill_n(totals.counts, tile.size(), 1);
 }
@@ -136,10 +136,10 @@ HWY_NOINLINE void divide(std::int64_t* sums, const std::int64_t* counts, std::in
 // Widening and rounding restore the bits of any number, but not those of every NaN.
 template <typename T>
 HWY_NOINLINE void round_keeping_nans(const float* totals, const T* data, std::int64_t length,
-                                     T* output) {
+                                     T* output, cpu::Stores stores) {
   const hn::ScalableTag<float> d;
   const hn::Rebind<std::uint16_t, decltype(d)> bits;
-  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+  for_each_vector(d, length, stores, output, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
     const auto total = load(d, totals + i, count);
     auto rounded = narrow<T>(total);
     if (!hn::AllFalse(d, hn::IsNaN(total))) {
@@ -151,19 +151,19 @@ HWY_NOINLINE void round_keeping_nans(const float* totals, const T* data, std::in
 }
 
 template <typename T, typename Total>
-void finish(const Job& job, const Tile& tile, const Totals& totals) {
+void finish(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores stores) {
   auto* values = static_cast<Total*>(totals.values);
   auto* output = static_cast<T*>(job.output);
   if constexpr (requires { divide(values, totals.counts, 0); }) {
     if (totals.counts != nullptr) divide(values, totals.counts, tile.size());
   }
-  for_each_run(output, job.geometry, tile, totals,
+  for_each_run(stores == cpu::Stores::cached ? output : nullptr, job.geometry, tile, totals,
                [&](std::int64_t to, std::int64_t from, std::int64_t length) {
                  if constexpr (kIsNarrowFloat<T>) {
                    round_keeping_nans(values + from, static_cast<const T*>(job.data) + to, length,
-                                      output + to);
+                                      output + to, stores);
                  } else {
-                   convert(values + from, length, output + to);
+                   convert(values + from, length, output + to, stores);
                  }
                });
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/cpu/pieces.hpp"
+#include "kernels/cpu/stores.hpp"
 #include "ops/scatter_elements/cpu/geometry.hpp"
 
 namespace opwright::scatter_elements_op {
@@ -60,7 +61,7 @@ struct TileSteps {
   /// Writes the targets of some rows. False if one has several, or an index out of range.
   bool (*find_row_targets)(const Job& job, Range rows, std::int32_t* row_targets);
   /// Sets the totals to the data.
-  void (*start)(const Job& job, const Tile& tile, const Totals& totals);
+  void (*start)(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores stores);
   /// Sets `count` adjacent totals to what leaves any value unchanged.
   void (*clear)(const Job& job, std::int64_t count, const Totals& totals);
   /// Combines the updates in order of position, given the job's row targets.
@@ -71,7 +72,7 @@ struct TileSteps {
   /// Combines `count` adjacent totals with those of later positions.
   void (*merge)(std::int64_t count, const Totals& totals, const Totals& later);
   /// Rounds the totals into the output.
-  void (*finish)(const Job& job, const Tile& tile, const Totals& totals);
+  void (*finish)(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores stores);
 };
 
 TileSteps tile_steps(const Problem& problem);

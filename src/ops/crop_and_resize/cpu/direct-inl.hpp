@@ -1,0 +1,169 @@
+// Crops that read the feature maps where they lie. Part of crops.cpp, and included once for each
+// target.
+#if defined(OPWRIGHT_CROP_AND_RESIZE_DIRECT_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPWRIGHT_CROP_AND_RESIZE_DIRECT_INL
+#undef OPWRIGHT_CROP_AND_RESIZE_DIRECT_INL
+#else
+#define OPWRIGHT_CROP_AND_RESIZE_DIRECT_INL
+#endif
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "ops/crop_and_resize/cpu/blend-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opwright::crop_and_resize_op::HWY_NAMESPACE {
+
+struct PatchTaps {
+  std::array<Tap, kMaxPatchSide> rows;
+  std::array<Tap, kMaxPatchSide> columns;
+};
+
+// ---- Channels last: vectors run along the channels.
+
+template <typename T>
+HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const PatchTaps& taps,
+                              const T* maps, T* crops, Stores stores) {
+  const std::int64_t pitch = problem.pitch;
+  const std::int64_t channels = problem.channels;
+  const std::int64_t width = problem.width;
+  const std::int64_t columns = patch.columns.count;
+  const T* image = maps + patch.box / problem.boxes * problem.image_pixels() * pitch;
+  const T* image_end = image + (problem.image_pixels() - 1) * pitch + channels;
+  for (std::int64_t row = 0; row < patch.rows.count; ++row) {
+    const Tap y = taps.rows[row];
+    const Tap next_y = taps.rows[std::min(row + 1, patch.rows.count - 1)];
+    const std::int64_t crop_row = patch.box * problem.crop_height + patch.rows.first + row;
+    T* to = crops + (crop_row * problem.crop_width + patch.columns.first) * pitch;
+    for (std::int64_t column = 0; column < columns; ++column, to += pitch) {
+      const Tap x = taps.columns[column];
+      if (!y.is_inside() || !x.is_inside()) {
+        std::fill_n(to, channels, T{});
+        continue;
+      }
+      const Corners corners = corners_of(image, width, pitch, y, x);
+      // The pixels that this column takes in the next row. They lie side by side.
+      const std::int64_t span = std::min((x.high - x.low) * pitch + channels, 8 * kLineElements<T>);
+      if (next_y.low > y.high) prefetch(image, (next_y.low * width + x.low) * pitch, span);
+      if (next_y.high > y.high) prefetch(image, (next_y.high * width + x.low) * pitch, span);
+      for_each_vector(
+          kFloats, channels, stores, to, [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
+            if constexpr (kIsWhole<decltype(count)>) {
+              store(corners.sample(kFloats, channel), to + channel, count);
+            } else {
+              // A partial vector is slow. Loads may run on to the end of the image, and stores over
+              // pixels that are still to be written, but not over padding.
+              const bool fits = image_end - (corners.bottom + corners.right + channel) >= kLanes;
+              const bool runs_on = pitch == channels && channel + count == channels;
+              store(
+                  fits ? corners.sample(kFloats, channel) : corners.sample(kFloats, channel, count),
+                  to + channel, runs_on ? (columns - column) * pitch - channel : count);
+            }
+          });
+    }
+  }
+}
+
+// ---- Channels first: vectors run along the rows of a crop.
+
+// A sample's two pixels are neighbours or the same, so one load of a pair fetches both.
+struct alignas(kCacheLine) PairTaps {
+  PairTaps(const Tap* taps, std::int64_t count, int width) {
+    for (std::int64_t i = 0; i < round_up(count, kLanes); ++i) {
+      const Tap tap = taps[std::min(i, count - 1)];
+      starts[i] = std::max(std::min(tap.low, width - 2), 0);
+      low_is_second[i] = tap.low > starts[i] ? -1 : 0;
+      high_is_second[i] = tap.high > starts[i] ? -1 : 0;
+      is_inside[i] = tap.is_inside() ? -1 : 0;
+      fractions[i] = tap.fraction;
+    }
+    const auto [first, last] = std::minmax_element(starts.begin(), starts.begin() + count);
+    span = {*first, *last - *first + 2};
+  }
+
+  std::array<std::int32_t, kMaxPatchSide> starts;
+  std::array<std::int32_t, kMaxPatchSide> low_is_second;
+  std::array<std::int32_t, kMaxPatchSide> high_is_second;
+  std::array<std::int32_t, kMaxPatchSide> is_inside;
+  std::array<float, kMaxPatchSide> fractions;
+  Range span;
+};
+
+template <typename T>
+HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* row, float* to) {
+  const auto pairs_at = [&](std::int64_t first) OPWRIGHT_INLINE {
+    return widen<T>(kFloats, load_pieces<2>(hn::Rebind<Bits<T>, decltype(kFloats)>(),
+                                            [&](int i) { return row + taps.starts[first + i]; }));
+  };
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    const auto mask = [&](const auto& flags) OPWRIGHT_INLINE {
+      const hn::RebindToSigned<decltype(kFloats)> ints;
+      return hn::BitCast(kFloats, load(ints, &flags[i]));
+    };
+    const Floats lower = pairs_at(i);
+    const Floats upper = pairs_at(i + kLanes / 2);
+    const Floats first = hn::ConcatEven(kFloats, upper, lower);
+    const Floats second = hn::ConcatOdd(kFloats, upper, lower);
+    const Floats mixed = mix(hn::IfNegativeThenElse(mask(taps.low_is_second), second, first),
+                             hn::IfNegativeThenElse(mask(taps.high_is_second), second, first),
+                             load(kFloats, &taps.fractions[i]));
+    store(hn::And(mask(taps.is_inside), mixed), to + i);
+  }
+}
+
+template <typename T>
+HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const PatchTaps& taps,
+                              const T* maps, T* crops, Stores stores) {
+  const std::int64_t rows_ahead = std::min<std::int64_t>(4, patch.rows.count);
+  const std::int64_t columns = patch.columns.count;
+  const std::int64_t width = problem.width;
+  const PairTaps pairs(taps.columns.data(), columns, problem.width);
+  const bool is_worth_prefetching = pairs.span.count <= columns * kLineElements<T>;
+  // The last two rows of the image that were mixed across, which the next samples often share.
+  alignas(kCacheLine) std::array<std::array<float, kMaxPatchSide>, 2> mixed;
+
+  for (std::int64_t done = 0; done < patch.channels.count; ++done) {
+    const std::int64_t channel = patch.channels.first + done;
+    const T* plane =
+        maps + (patch.box / problem.boxes * problem.channels + channel) * problem.image_pixels();
+    T* to = crops + (patch.box * problem.channels + channel) * problem.crop_pixels() +
+            patch.rows.first * problem.crop_width + patch.columns.first;
+    std::array<int, 2> mixed_rows = {-1, -1};
+    std::array<int, 2> fetched_rows = {-1, -1};
+    for (std::int64_t row = 0; row < patch.rows.count; ++row, to += problem.crop_width) {
+      if (is_worth_prefetching) {
+        const bool wraps = row + rows_ahead >= patch.rows.count;
+        const Tap next = taps.rows[row + rows_ahead - (wraps ? patch.rows.count : 0)];
+        const std::int64_t start = (wraps ? problem.image_pixels() : 0) + pairs.span.first;
+        for (const int source : {next.low, next.high}) {
+          if (std::exchange(fetched_rows[source & 1], source) == source) continue;
+          prefetch(plane, start + source * width, pairs.span.count);
+        }
+      }
+      const Tap y = taps.rows[row];
+      if (!y.is_inside()) {
+        std::fill_n(to, columns, T{});
+        continue;
+      }
+      for (const int source : {y.low, y.high}) {
+        if (std::exchange(mixed_rows[source % 2], source) == source) continue;
+        const T* from = plane + source * width;
+        const std::array<T, 2> only_pixel = {*from, *from};
+        mix_across(pairs, columns, width > 1 ? from : only_pixel.data(), mixed[source % 2].data());
+      }
+      const Floats down = hn::Set(kFloats, y.fraction);
+      for_each_vector(kFloats, columns, stores, to,
+                      [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
+                        const Floats top = load(kFloats, &mixed[y.low % 2][i]);
+                        store(mix(top, load(kFloats, &mixed[y.high % 2][i]), down), to + i, count);
+                      });
+    }
+  }
+}
+
+}  // namespace opwright::crop_and_resize_op::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
