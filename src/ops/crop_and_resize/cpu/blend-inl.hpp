@@ -35,6 +35,13 @@ struct Corners {
     return mix(across(top), across(bottom), hn::Set(d, y_fraction));
   }
 
+  HWY_INLINE void fetch(std::int64_t channel) const {
+    for (const T* row : {top, bottom}) {
+      prefetch(row, left + channel);
+      prefetch(row, right + channel);
+    }
+  }
+
   const T* top;
   const T* bottom;
   std::int64_t left;

@@ -44,12 +44,10 @@ HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const 
         continue;
       }
       const Corners corners = corners_of(image, width, pitch, y, x);
-      // The pixels that this column takes in the next row. They lie side by side.
-      const std::int64_t span = std::min((x.high - x.low) * pitch + channels, 8 * kLineElements<T>);
-      if (next_y.low > y.high) prefetch(image, (next_y.low * width + x.low) * pitch, span);
-      if (next_y.high > y.high) prefetch(image, (next_y.high * width + x.low) * pitch, span);
+      const Corners below = corners_of(image, width, pitch, next_y.is_inside() ? next_y : y, x);
       for_each_vector(
           kFloats, channels, stores, to, [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
+            if (channel % kLineElements<T> < kLanes) below.fetch(channel);
             if constexpr (kIsWhole<decltype(count)>) {
               store(corners.sample(kFloats, channel), to + channel, count);
             } else {
@@ -79,8 +77,6 @@ struct alignas(kCacheLine) PairTaps {
       is_inside[i] = tap.is_inside() ? -1 : 0;
       fractions[i] = tap.fraction;
     }
-    const auto [first, last] = std::minmax_element(starts.begin(), starts.begin() + count);
-    span = {*first, *last - *first + 2};
   }
 
   std::array<std::int32_t, kMaxPatchSide> starts;
@@ -88,11 +84,11 @@ struct alignas(kCacheLine) PairTaps {
   std::array<std::int32_t, kMaxPatchSide> high_is_second;
   std::array<std::int32_t, kMaxPatchSide> is_inside;
   std::array<float, kMaxPatchSide> fractions;
-  Range span;
 };
 
 template <typename T>
-HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* row, float* to) {
+HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* row,
+                           std::int64_t ahead, float* to) {
   const auto pairs_at = [&](std::int64_t first) OPWRIGHT_INLINE {
     return widen<T>(kFloats, load_pieces<2>(hn::Rebind<Bits<T>, decltype(kFloats)>(),
                                             [&](int i) { return row + taps.starts[first + i]; }));
@@ -102,6 +98,7 @@ HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* ro
       const hn::RebindToSigned<decltype(kFloats)> ints;
       return hn::BitCast(kFloats, load(ints, &flags[i]));
     };
+    for (std::int64_t k = i; k < i + kLanes; k += 4) prefetch(row, ahead + taps.starts[k]);
     const Floats lower = pairs_at(i);
     const Floats upper = pairs_at(i + kLanes / 2);
     const Floats first = hn::ConcatEven(kFloats, upper, lower);
@@ -113,14 +110,84 @@ HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* ro
   }
 }
 
+// Where samples are dense, a vector of them is picked from a window of two vectors of pixels.
+struct alignas(kCacheLine) WindowTaps {
+  WindowTaps(const Tap* taps, std::int64_t count, int width) {
+    // SSE2 cannot permute by a variable.
+    fits = HWY_TARGET != HWY_SSE2 && width >= 2 * kLanes;
+    for (std::int64_t first = 0; fits && first < count; first += kLanes) {
+      const std::int64_t end = std::min(first + kLanes, count);
+      const int start =
+          std::clamp<int>(std::min(taps[first].low, taps[end - 1].low), 0, width - 2 * kLanes);
+      starts[first / kLanes] = start;
+      for (std::int64_t i = first; i < first + kLanes; ++i) {
+        const Tap tap = taps[std::min(i, end - 1)];
+        lows[i] = tap.low - start;
+        highs[i] = tap.high - start;
+        fractions[i] = tap.fraction;
+        fits &= lows[i] >= 0 && highs[i] < 2 * kLanes;
+      }
+    }
+  }
+
+  std::array<std::int32_t, kMaxPatchSide> lows;
+  std::array<std::int32_t, kMaxPatchSide> highs;
+  std::array<float, kMaxPatchSide> fractions;
+  std::array<std::int32_t, kMaxPatchSide / kLanes> starts;
+  /// False also if a sample is outside.
+  bool fits;
+};
+
+template <typename T>
+HWY_INLINE void mix_across(const WindowTaps& taps, std::int64_t count, const T* row,
+                           std::int64_t ahead, float* to) {
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    const T* window = row + taps.starts[i / kLanes];
+    prefetch(window, ahead, 2 * kLanes);
+    const Floats lower = load(kFloats, window);
+    const Floats upper = load(kFloats, window + kLanes);
+    const auto pick = [&](const std::int32_t* lanes) OPWRIGHT_INLINE {
+      return hn::TwoTablesLookupLanes(kFloats, lower, upper, hn::SetTableIndices(kFloats, lanes));
+    };
+    store(mix(pick(&taps.lows[i]), pick(&taps.highs[i]), load(kFloats, &taps.fractions[i])),
+          to + i);
+  }
+}
+
+// Which row of pixels to prefetch while one is mixed. Each is on a page of its own, so the hardware
+// does not foresee it.
+class Lookahead {
+ public:
+  Lookahead(const Problem& problem, const Tap* rows, std::int64_t count)
+      : problem_(problem), rows_(rows), count_(count), span_(rows[count - 1].low - rows[0].low) {}
+
+  /// The distance from `source`, which is one of the two that a row of samples mixes.
+  std::int64_t from(std::int64_t row, std::int64_t source) const {
+    constexpr std::int64_t kRows = 4;
+    const bool mixes_every_row = 0 <= span_ && span_ <= 2 * count_;
+    if (mixes_every_row && source + kRows <= rows_[count_ - 1].high) return kRows * problem_.width;
+    const std::int64_t later = row + std::min(kRows, count_);
+    const bool wraps = later >= count_;
+    const Tap next = rows_[wraps ? later - count_ : later];
+    return ((source == rows_[row].low ? next.low : next.high) - source) * problem_.width +
+           (wraps ? problem_.image_pixels() : 0);
+  }
+
+ private:
+  const Problem& problem_;
+  const Tap* rows_;
+  std::int64_t count_;
+  std::int64_t span_;
+};
+
 template <typename T>
 HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const PatchTaps& taps,
                               const T* maps, T* crops, Stores stores) {
-  const std::int64_t rows_ahead = std::min<std::int64_t>(4, patch.rows.count);
   const std::int64_t columns = patch.columns.count;
   const std::int64_t width = problem.width;
   const PairTaps pairs(taps.columns.data(), columns, problem.width);
-  const bool is_worth_prefetching = pairs.span.count <= columns * kLineElements<T>;
+  const Lookahead lookahead(problem, taps.rows.data(), patch.rows.count);
+  const WindowTaps windows(taps.columns.data(), columns, problem.width);
   // The last two rows of the image that were mixed across, which the next samples often share.
   alignas(kCacheLine) std::array<std::array<float, kMaxPatchSide>, 2> mixed;
 
@@ -131,17 +198,7 @@ HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const 
     T* to = crops + (patch.box * problem.channels + channel) * problem.crop_pixels() +
             patch.rows.first * problem.crop_width + patch.columns.first;
     std::array<int, 2> mixed_rows = {-1, -1};
-    std::array<int, 2> fetched_rows = {-1, -1};
     for (std::int64_t row = 0; row < patch.rows.count; ++row, to += problem.crop_width) {
-      if (is_worth_prefetching) {
-        const bool wraps = row + rows_ahead >= patch.rows.count;
-        const Tap next = taps.rows[row + rows_ahead - (wraps ? patch.rows.count : 0)];
-        const std::int64_t start = (wraps ? problem.image_pixels() : 0) + pairs.span.first;
-        for (const int source : {next.low, next.high}) {
-          if (std::exchange(fetched_rows[source & 1], source) == source) continue;
-          prefetch(plane, start + source * width, pairs.span.count);
-        }
-      }
       const Tap y = taps.rows[row];
       if (!y.is_inside()) {
         std::fill_n(to, columns, T{});
@@ -150,8 +207,14 @@ HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const 
       for (const int source : {y.low, y.high}) {
         if (std::exchange(mixed_rows[source % 2], source) == source) continue;
         const T* from = plane + source * width;
+        const std::int64_t ahead = lookahead.from(row, source);
+        if (windows.fits) {
+          mix_across(windows, columns, from, ahead, mixed[source % 2].data());
+          continue;
+        }
         const std::array<T, 2> only_pixel = {*from, *from};
-        mix_across(pairs, columns, width > 1 ? from : only_pixel.data(), mixed[source % 2].data());
+        mix_across(pairs, columns, width > 1 ? from : only_pixel.data(), ahead,
+                   mixed[source % 2].data());
       }
       const Floats down = hn::Set(kFloats, y.fraction);
       for_each_vector(kFloats, columns, stores, to,

@@ -80,7 +80,10 @@ class Search {
     policy.threads =
         static_cast<int>(std::bit_floor<unsigned>(std::clamp(128, least_threads_, most_threads_)));
     policy.team_size = 1;
-    for (int rows = 2; rows <= gpu::kWarpSize; rows *= 2) {
+    // A group's threads read a whole sector at a time, unless it is tiny.
+    const auto least_rows = static_cast<int>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(
+        std::min<std::int64_t>(32 / vector_bytes, problem_.group_size() / lanes / 8), 2)));
+    for (int rows = least_rows; rows <= gpu::kWarpSize; rows *= 2) {
       policy.slab_groups = policy.threads / rows;
       if (slab_groups_ == policy.slab_groups) best_.reset();
       if (slab_groups_.value_or(policy.slab_groups) == policy.slab_groups) consider(policy);

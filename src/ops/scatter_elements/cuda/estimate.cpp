@@ -1,33 +1,51 @@
 #include "ops/scatter_elements/cuda/estimate.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace opwright::scatter_elements_op {
 namespace {
 
-// Nanoseconds on an H100, fitted to the policies of some hundred problems, where the least estimate
-// came within 4% of the fastest on average. Rates are for one multiprocessor, so they carry over to
+// Nanoseconds on an H100, fitted to the policies of 562 problems, where the least estimate came
+// within 3% of the fastest on average. Rates are for one multiprocessor, so they carry over to
 // smaller GPUs.
 constexpr double kLaunch = 984;
 constexpr double kByte = 0.044;
+
 constexpr double kTile = 114;
 constexpr double kTileUpdate = 0.354;
 constexpr double kTileCell = 0.165;
 // The same for one thread, which waits for its loads.
 constexpr double kThreadUpdate = 100;
 constexpr double kThreadCell = 140;
-constexpr double kSpread = 633;
-constexpr double kScatteredAtomic = 2.81;
 constexpr double kMergedCell = 0.138;
 // One atomic after another on the same cell.
 constexpr double kSwap = 187;
 constexpr double kGlobalAtomic = 2.25;
 constexpr double kGlobalSwap = 163;
+
+constexpr double kSpread = 1000;
+constexpr double kScatteredAtomic = 2.1;
+constexpr double kAdjacentAtomic = 0.58;
 // Each update takes this over the root of the number of cells, if that is longer.
-constexpr double kContention = 1.88;
+constexpr double kContention = 1.2;
+// Sparse cells are in no cache, and are walked three times.
+constexpr double kSparseFactor = 3;
+constexpr double kSparsePass = 2600;
+// How likely dense indices are to have one target in each row, which only the GPU learns.
+constexpr double kRowsLikelihood = 0.4;
+
+constexpr double kRows = 8000;
+constexpr double kListedRow = 7;
+constexpr double kBucket = 1;
 // One row of a bucket, for a thread with nothing else to hide its latency behind.
-constexpr double kGatheredRow = 200;
+constexpr double kGatheredRow = 325;
+
+// A round that one block sorts, and any other.
+constexpr double kSmallSort = 14000;
+constexpr double kSort = 51000;
+constexpr double kSortedByte = 1.22;
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
@@ -35,10 +53,14 @@ double moving(const Job& job, double bytes) { return bytes * kByte / job.gpu.mul
 
 double floor_ns(const Job& job) {
   const Layout& layout = job.layout;
-  const std::int64_t indices =
-      layout.update_count() / (has_expanded_rows(layout) ? layout.inner : 1);
+  const std::int64_t indices = layout.update_count() / unit_width(layout);
   return moving(job, real((2 * layout.data_count() + layout.update_count()) * job.element_bytes() +
                           indices * layout.index_bytes));
+}
+
+double by_row_or_not(const Layout& layout, double by_row, double otherwise) {
+  if (has_expanded_rows(layout)) return by_row;
+  return std::pow(by_row, kRowsLikelihood) * std::pow(otherwise, 1 - kRowsLikelihood);
 }
 
 // How many atomics an update takes.
@@ -62,18 +84,29 @@ double global_cells_ns(const Job& job) {
 
 double estimate_ns(const Job& job, const SpreadPolicy& policy) {
   const Layout& layout = job.layout;
-  // The atomics of an expanded row share their cache lines.
-  const double sharing =
-      has_expanded_rows(layout) ? real(std::min<std::int64_t>(layout.inner, 4)) : 1;
-  const double each = std::max(kScatteredAtomic / job.gpu.multiprocessors,
-                               kContention / std::sqrt(real(layout.data_count())));
-  const double misses =
-      2 * layout.data_count() * job.functions.cell_bytes > job.gpu.l2_bytes ? 1.12 : 1;
-  const double atomics = real(layout.update_count()) * each * tries(job) * misses / sharing;
+  const double scattered =
+      std::max(kScatteredAtomic * (policy.is_sparse ? kSparseFactor : 1) / job.gpu.multiprocessors,
+               kContention / std::sqrt(real(layout.data_count())));
+  // The atomics of a row with one target share their sectors.
+  const double sharing = real(std::min<std::int64_t>(layout.inner, 32 / job.functions.cell_bytes));
+  const double adjacent = std::max(kAdjacentAtomic / job.gpu.multiprocessors, scattered / sharing);
+  const double each = by_row_or_not(layout, adjacent, scattered);
+  const double waiting = policy.is_in_order ? real(layout.positions) * kThreadUpdate : 0;
+  const double atomics = std::max(real(layout.update_count()) * each, waiting) * tries(job);
   const double copy = moving(job, 2 * real(layout.data_count() * job.element_bytes()));
   return kSpread + (policy.is_sparse
-                        ? copy + 3 * (kLaunch + atomics)
+                        ? copy + 3 * (kSparsePass + atomics)
                         : std::max(floor_ns(job), copy + atomics) + global_cells_ns(job));
+}
+
+double estimate_ns(const Job& job, const SortPolicy& policy) {
+  constexpr std::int64_t kOneBlock = 4096;
+  const Layout& layout = job.layout;
+  const std::int64_t units = layout.update_count() / unit_width(layout);
+  const double key_bytes = real(ceil_div(std::bit_width(policy.keys_per_round), 8));
+  return real(ceil_div(units, policy.units_per_round)) * (units > kOneBlock ? kSort : kSmallSort) +
+         real(units) * key_bytes * kSortedByte / job.gpu.multiprocessors + floor_ns(job) +
+         global_cells_ns(job);
 }
 
 double estimate_ns(const Job& job, const TilePolicy& policy) {
@@ -105,12 +138,12 @@ double estimate_ns(const Job& job, const TilePolicy& policy) {
 
 double estimate_ns(const Job& job, const RowPolicy& /*policy*/) {
   const Layout& layout = job.layout;
-  const double whole_rows =
-      std::max(1.15 * floor_ns(job), kGatheredRow * real(layout.positions) / real(layout.targets)) +
-      5 * kLaunch;
-  if (has_expanded_rows(layout)) return whole_rows;
-  // Only the GPU learns whether dense indices have one target in each row.
-  return std::sqrt(whole_rows * (estimate_ns(job, SpreadPolicy{}) + 3 * kLaunch));
+  const double listing = real(layout.outer) *
+                         (real(layout.positions) * kListedRow + real(layout.targets) * kBucket) /
+                         job.gpu.multiprocessors;
+  const double waiting = kGatheredRow * real(layout.positions) / real(layout.targets);
+  return by_row_or_not(layout, kRows + std::max(floor_ns(job) + listing, waiting),
+                       estimate_ns(job, SpreadPolicy{}) + 3 * kLaunch);
 }
 
 }  // namespace opwright::scatter_elements_op

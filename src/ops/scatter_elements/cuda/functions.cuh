@@ -16,7 +16,8 @@ Functions functions_of() {
   Functions functions{.cell_bytes = sizeof(typename R::Cell),
                       .cell_is_element = kCellIsElement,
                       .copy = convert<Reducer<T, Reduction::none>, false>,
-                      .spread = spread<R>,
+                      .spread = spread<R, int>,
+                      .spread_huge = spread<R, std::int64_t>,
                       .tile = tile<R>,
                       .gather = gather<R>};
   if constexpr (kCellIsElement && !(kIsExtremum && std::is_floating_point_v<T>)) {

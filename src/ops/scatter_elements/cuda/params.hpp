@@ -10,6 +10,8 @@
 namespace opwright::scatter_elements_op {
 
 inline constexpr int kThreads = 256;
+/// Of spread() on one multiprocessor.
+inline constexpr int kSpreadBlocks = 3;
 inline constexpr int kMaxTileThreads = 1024;
 
 /// A Problem in which update (o, p, i) goes to the output's element (o, index, i).
@@ -75,6 +77,7 @@ struct SpreadParams {
   Layout layout;
   Regions regions;
   Pass pass;
+  bool is_in_order;
   /// Unless null: which rows (o, p) to take, and whether there are any.
   const std::uint8_t* is_left_over;
   const unsigned* any_left_over;
@@ -160,6 +163,8 @@ struct Functions {
   gpu::KernelFunction<ConvertParams> lift;
   gpu::KernelFunction<ConvertParams> finish;
   gpu::KernelFunction<SpreadParams> spread;
+  /// For more cells than 32 bits can number.
+  gpu::KernelFunction<SpreadParams> spread_huge;
   gpu::KernelFunction<TileParams> tile;
   gpu::KernelFunction<GatherParams> gather;
   /// Null where the order of the updates cannot show in the result.

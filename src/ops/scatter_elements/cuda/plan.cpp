@@ -1,3 +1,4 @@
+#include "kernels/workspace_limit.hpp"
 #include "ops/scatter_elements/cuda/flatten.hpp"
 #include "ops/scatter_elements/cuda/strategy.hpp"
 #include "ops/scatter_elements/kernels.hpp"
@@ -5,12 +6,12 @@
 namespace opwright::scatter_elements_op {
 namespace {
 
-// The cells never take more than twice the data and the output, so with this the whole workspace
-// stays within twice the call's tensors and a megabyte.
-std::int64_t spare_workspace(const Call& call) {
-  constexpr std::int64_t kAllowance = 768 * 1024;
-  const std::size_t bytes = call.inputs[1]->storage_bytes() + call.inputs[2]->storage_bytes();
-  return 2 * static_cast<std::int64_t>(bytes) + kAllowance;
+// The cells never take more than twice the data and the output, so this is never negative.
+std::int64_t spare_workspace(const Call& call, const Functions& functions) {
+  constexpr std::int64_t kForSmallArrays = 256 << 10;
+  const std::int64_t cells = functions.cell_is_element ? 0 : call.inputs[0]->element_count();
+  return static_cast<std::int64_t>(workspace_limit(call)) - cells * functions.cell_bytes -
+         kForSmallArrays;
 }
 
 class CudaKernel final : public Kernel {
@@ -20,16 +21,18 @@ class CudaKernel final : public Kernel {
     const gpu::Properties gpu = gpu::properties_for(target);
     const std::optional<Layout> layout = layout_of(problem);
     if (!layout) flatten_ = std::make_unique<Flatten>(problem, workspace_, gpu);
+    const Functions functions = dispatch<float, Half, BFloat16, std::int32_t, std::int64_t>(
+        problem.dtype,
+        [&]<typename T>(std::type_identity<T>) { return functions_for<T>(problem.reduction); });
     const Job job{
         .layout = layout ? *layout : flatten_->layout(),
         .dtype = problem.dtype,
         .reduction = problem.reduction,
         .deterministic = problem.deterministic,
-        .functions = dispatch<float, Half, BFloat16, std::int32_t, std::int64_t>(
-            problem.dtype,
-            [&]<typename T>(std::type_identity<T>) { return functions_for<T>(problem.reduction); }),
+        .functions = functions,
         .gpu = gpu,
-        .spare_workspace = spare_workspace(call) - static_cast<std::int64_t>(workspace_.size()),
+        .spare_workspace =
+            spare_workspace(call, functions) - static_cast<std::int64_t>(workspace_.size()),
     };
     policy_ = choose_policy(job, target.tunables);
     strategy_ = std::visit(

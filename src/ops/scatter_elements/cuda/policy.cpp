@@ -15,19 +15,23 @@ namespace {
 
 // Keeps counts that kernels hold in 32 bits clear of overflow.
 constexpr std::int64_t kMaxCount = 1 << 30;
+// Beyond this a column's sum would gather too much rounding.
+constexpr std::int64_t kMostInOrder = 1 << 14;
 // Cells and updates.
 constexpr std::int64_t kLeastTileWork = 2048;
 
-SpreadPolicy spread_policy(const Job& job, const Tunables& tunables) {
-  const bool is_sparse = 64 * job.layout.update_count() < job.layout.data_count();
-  return {!job.functions.cell_is_element &&
-          tunable_within(tunables, "SPARSE", is_sparse, 0, 1) == 1};
+SpreadPolicy spread_policy(const Job& job, const Tunables& tunables, bool is_in_order = false) {
+  const SpreadPolicy dense{.is_sparse = false, .is_in_order = is_in_order};
+  const SpreadPolicy sparse{.is_sparse = true, .is_in_order = is_in_order};
+  if (job.functions.cell_is_element) return dense;
+  const bool is_faster = estimate_ns(job, sparse) < estimate_ns(job, dense);
+  return tunable_within(tunables, "SPARSE", is_faster, 0, 1) == 1 ? sparse : dense;
 }
 
 SortPolicy sort_policy(const Job& job, const Tunables& tunables) {
   const Layout& layout = job.layout;
   const bool by_rows = has_expanded_rows(layout);
-  const std::int64_t width = by_rows ? layout.inner : 1;
+  const std::int64_t width = unit_width(layout);
   const std::int64_t keys = by_rows ? layout.data_outer * layout.targets : layout.data_count();
   // Four words in the sort, about one in its scratch, and the carries of all levels.
   const std::int64_t unit_bytes = 20 + width * job.functions.cell_bytes / (FoldParams::kRun / 2);
@@ -77,9 +81,8 @@ std::optional<TilePolicy> tile_with(const Job& job, std::int64_t columns,
   const std::int64_t most_rows = gpu.shared_bytes_per_block / job.functions.cell_bytes / columns;
   target_ranges = tunable_within(tunables, "TARGET_RANGES", target_ranges,
                                  ceil_div(layout.targets, most_rows), layout.targets);
-  // A plain overwrite has no identity for blocks that share a tile to start from.
-  position_ranges = tunable_within(tunables, "POSITION_RANGES", position_ranges, 1,
-                                   job.reduction == Reduction::none ? 1 : layout.positions);
+  position_ranges =
+      tunable_within(tunables, "POSITION_RANGES", position_ranges, 1, layout.positions);
   const std::int64_t targets = ceil_div(layout.targets, target_ranges);
   const std::int64_t positions = ceil_div(layout.positions, position_ranges);
   if (layout.targets > kMaxCount || positions > kMaxCount) return std::nullopt;
@@ -103,8 +106,11 @@ std::optional<TilePolicy> tile_with(const Job& job, std::int64_t columns,
   const std::int64_t side_by_side = std::clamp<std::int64_t>(
       gpu.shared_bytes_per_multiprocessor / (tile_bytes + gpu::kReservedSharedBytes), 1,
       ceil_div(tile_count(layout, policy), gpu.multiprocessors));
+  // A small call ends sooner if each thread has less to do.
+  const std::int64_t quick = std::min<std::int64_t>(ceil_div(outers * work, 2), kThreads);
   const std::int64_t wanted =
-      std::min(ceil_div(kMaxTileThreads, side_by_side), ceil_div(outers * work, 16));
+      std::min(ceil_div(kMaxTileThreads, side_by_side),
+               std::max(ceil_div(outers * work, 16), side_by_side > 1 ? 0 : quick));
   const int threads = gpu::block_threads(
       tunables, static_cast<int>(std::bit_ceil<std::uint64_t>(wanted)), kMaxTileThreads);
   policy.threads = std::max(threads, round_up(policy.outers * policy.columns, gpu::kWarpSize));
@@ -116,7 +122,7 @@ std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) 
   const auto consider = [&](const std::optional<TilePolicy>& other) {
     if (other && (!best || estimate_ns(job, *other) < estimate_ns(job, *best))) best = other;
   };
-  for (const std::int64_t most_columns : {128, 32, 16, 8, 4, 2, 1}) {
+  for (const std::int64_t most_columns : {256, 128, 32, 16, 8, 4, 2, 1}) {
     const std::int64_t columns =
         ceil_div(job.layout.data_inner, ceil_div(job.layout.data_inner, most_columns));
     const auto plain = tile_with(job, columns, 1, 1, tunables);
@@ -134,6 +140,15 @@ std::optional<TilePolicy> tile_policy(const Job& job, const Tunables& tunables) 
     }
   }
   return best;
+}
+
+Policy ordered_policy(const Job& job, const Tunables& tunables) {
+  const std::string_view strategy = forced_strategy(tunables);
+  const SortPolicy sort = sort_policy(job, tunables);
+  if (strategy == "sort" || job.layout.positions > kMostInOrder) return sort;
+  const SpreadPolicy spread = spread_policy(job, tunables, true);
+  if (strategy == "spread" || estimate_ns(job, spread) < estimate_ns(job, sort)) return spread;
+  return sort;
 }
 
 }  // namespace
@@ -159,7 +174,7 @@ Policy choose_policy(const Job& job, const Tunables& tunables) {
   const std::string_view strategy = forced_strategy(tunables);
   if (layout.data_count() == 0 || layout.update_count() == 0) return spread_policy(job, tunables);
   if (job.functions.fold != nullptr && (job.deterministic || strategy == "sort")) {
-    return sort_policy(job, tunables);
+    return ordered_policy(job, tunables);
   }
   Policy best = spread_policy(job, tunables);
   if (strategy == "spread") return best;

@@ -25,6 +25,8 @@ struct Job {
 /// Atomics on global cells. It takes any job.
 struct SpreadPolicy {
   bool is_sparse;
+  /// One thread applies all the updates of a column, so the result is deterministic.
+  bool is_in_order;
 };
 
 /// Tiles of cells in shared memory.
@@ -61,6 +63,11 @@ Policy choose_policy(const Job& job, const Tunables& tunables);
 /// Whether the sort takes whole rows as its units.
 inline bool has_expanded_rows(const Layout& layout) {
   return layout.inner > 1 && layout.inner_stride == 0;
+}
+
+/// How many updates have each index.
+inline std::int64_t unit_width(const Layout& layout) {
+  return has_expanded_rows(layout) ? layout.inner : 1;
 }
 
 }  // namespace opwright::scatter_elements_op

@@ -46,6 +46,8 @@ __device__ void atomic_combine(T* cell, T value, Combine combine) {
 
 /// lift() turns the data's value or an update into a cell, combine() joins an earlier cell with a
 /// later one, apply() does that atomically in memory, and finish() gives the result.
+/// kRepeatsThatQueue is how many of a warp's updates may repeat before it pays to combine them
+/// first: few where apply() is a loop in shared memory.
 template <typename T, Reduction kReduction>
 struct Reducer;
 
@@ -57,20 +59,38 @@ struct WideCell {
   __device__ static T finish(Cell cell) { return gpu::narrow<T>(cell); }
 };
 
-/// It has no identity, so it never runs on private tiles.
 template <typename T>
 struct Reducer<T, Reduction::none> {
   using Element = T;
   using Cell = T;
+  static constexpr int kRepeatsThatQueue = sizeof(T) == 2 ? 12 : gpu::kWarpSize + 1;
+  /// No value leaves a cell unchanged, so an unlikely one stands for that: a NaN, in any float
+  /// type.
+  __device__ static Cell identity() {
+    using Word = std::conditional_t<sizeof(T) == 2, std::uint16_t, Bits<T>>;
+    return gpu::bit_cast<T>(static_cast<Word>(0x7FDB7FDB7FDB7FDB));
+  }
   __device__ static Cell lift(T value) { return value; }
   __device__ static T finish(Cell cell) { return cell; }
   __device__ static Cell combine(Cell /*earlier*/, Cell later) { return later; }
-  __device__ static void apply(Cell* cell, Cell value) { *cell = value; }
+
+  __device__ static void apply(Cell* cell, Cell value) {
+    if (!__isShared(cell)) {
+      *cell = value;
+    } else if constexpr (sizeof(Cell) == 2) {
+      // There is no such exchange. If the swap fails, another update has won.
+      auto* bits = reinterpret_cast<unsigned short*>(cell);
+      atomicCAS(bits, *static_cast<volatile unsigned short*>(bits), value.bits);
+    } else {
+      atomicExch(reinterpret_cast<Bits<Cell>*>(cell), gpu::bit_cast<Bits<Cell>>(value));
+    }
+  }
 };
 
 template <typename T>
 struct Reducer<T, Reduction::add> : WideCell<T> {
   using Cell = gpu::Widened<T>;
+  static constexpr int kRepeatsThatQueue = std::is_integral_v<T> ? 12 : 3;
   __device__ static Cell identity() { return -Cell{0}; }
   __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) + Wrapping<Cell>(b); }
   __device__ static void apply(Cell* cell, Cell value) { atomic_add(cell, value); }
@@ -79,6 +99,7 @@ struct Reducer<T, Reduction::add> : WideCell<T> {
 template <typename T>
 struct Reducer<T, Reduction::mul> : WideCell<T> {
   using Cell = gpu::Widened<T>;
+  static constexpr int kRepeatsThatQueue = 3;
   __device__ static Cell identity() { return 1; }
   __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) * Wrapping<Cell>(b); }
 
@@ -104,6 +125,7 @@ template <typename T, bool kIsMax>
 struct Extremum : WideCell<T> {
   using Cell = gpu::Widened<T>;
   static constexpr bool kIsFloat = std::is_same_v<Cell, float>;
+  static constexpr int kRepeatsThatQueue = 12;
 
   __device__ static Cell nan() { return __uint_as_float(kIsMax ? 0x7fffffff : 0xffffffff); }
 
@@ -158,6 +180,7 @@ struct Reducer<T, Reduction::mean> {
   using Element = T;
   using Sum = std::conditional_t<std::is_integral_v<T>, std::int64_t, float>;
   using Adder = Reducer<Sum, Reduction::add>;
+  static constexpr int kRepeatsThatQueue = Adder::kRepeatsThatQueue;
   struct alignas(2 * sizeof(Sum)) Cell {
     Sum sum;
     Bits<Sum> count;
@@ -186,16 +209,15 @@ struct Reducer<T, Reduction::mean> {
   }
 };
 
-/// All but `none`, whose updates are plain stores.
 template <typename R>
-inline constexpr bool kIsAtomic = requires {
-  R::identity();
-};
+inline constexpr bool kReplaces = std::is_same_v<R, Reducer<typename R::Element, Reduction::none>>;
 
 template <typename R>
 __device__ bool is_identity(typename R::Cell cell) {
   if constexpr (requires { cell.count; }) {
     return cell.count == 0;
+  } else if constexpr (requires { cell.bits; }) {
+    return cell.bits == R::identity().bits;
   } else {
     using Word = Bits<typename R::Cell>;
     return gpu::bit_cast<Word>(cell) == gpu::bit_cast<Word>(R::identity());

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
+#include "ops/scatter_elements/cuda/batch.cuh"
 #include "ops/scatter_elements/cuda/index.cuh"
 #include "ops/scatter_elements/cuda/params.hpp"
-#include "ops/scatter_elements/cuda/reducer.cuh"
 
 namespace opwright::scatter_elements_op {
 
@@ -45,13 +45,12 @@ struct Window {
 };
 
 /// One thread's updates in a region, read a batch at a time. Int holds a target or a cell's number.
-template <typename R, typename Int>
+/// kReadsOnce keeps them from pushing global cells out of L2.
+template <typename R, typename Int, bool kReadsOnce>
 class UpdateReader {
   using T = typename R::Element;
-  using Cell = typename R::Cell;
   using Value = gpu::Vector<T, 1>;
-  static constexpr int kBatch = sizeof(Cell) > 4 ? 4 : 8;
-  static constexpr Int kNoCell = -1;
+  static constexpr int kBatch = Batch<R, Int>::kSize;
 
  public:
   __device__ UpdateReader(const Pointers& pointers, const Layout& layout, const Regions& regions,
@@ -88,43 +87,38 @@ class UpdateReader {
       for (int k = 0; k < kBatch; ++k) {
         if (loaded_ >> k & 1) {
           load_index(indices_[k]);
-          values_[k] = Value::load(update_);
+          values_[k] = read<Value>(update_);
         }
         index_ = gpu::advanced(index_, regions_.index_step_words);
         update_ = gpu::advanced(update_, regions_.update_step);
       }
     };
     if (layout_.index_bytes == 8) {
-      load_with([&](Words& index) { index = Words::load(index_); });
+      load_with([&](Words& index) { index = read<Words>(index_); });
     } else {
-      load_with([&](Words& index) { index.words[0] = gpu::Vector<int, 1>::load(index_).words[0]; });
+      load_with([&](Words& index) { index.words[0] = read<gpu::Vector<int, 1>>(index_).words[0]; });
     }
     left_ = max(left_ - kBatch, 0);
     row_ += kBatch * step();
   }
 
-  /// After load(), calls `use(cell number, value)` for the updates in the window. Whole warps call
-  /// it. Runs of one target are combined first, or sorted indices would queue on every atomic.
+  /// After load(), calls `use(batch)` for the updates in the window. Whole warps call it.
   template <typename Use>
   __device__ void drain(const std::uint8_t* is_wanted, const Window<Int>& window, Use use) {
     unsigned bad = 0;
     while (true) {
-      Int cells[kBatch];
-      Cell values[kBatch];
+      Batch<R, Int> batch{.columns = regions_.columns.value()};
 #pragma unroll
       for (int k = 0; k < kBatch; ++k) {
         const Place<Int> place(index(k), static_cast<Int>(layout_.targets));
         const Bits<Int> offset = Bits<Int>(place.target) - window.first;
         const bool is_kept = (loaded_ >> k & 1) && place.exists && offset < window.count;
-        cells[k] = is_kept ? window.first_cell + Int(offset) * window.cell_stride : kNoCell;
-        values[k] = R::lift(values_[k].element(0));
+        batch.cells[k] =
+            is_kept ? window.first_cell + Int(offset) * window.cell_stride : batch.kNoCell;
+        batch.values[k] = R::lift(values_[k].element(0));
         if (!place.exists) bad |= loaded_ & 1U << k;
       }
-      if (kIsAtomic<R> && has_runs(cells)) combine_runs(cells, values);
-#pragma unroll
-      for (int k = 0; k < kBatch; ++k) {
-        if (cells[k] != kNoCell) use(cells[k], values[k]);
-      }
+      use(batch);
       if (__all_sync(gpu::kAllLanes, left_ == 0)) break;
       load(is_wanted);
     }
@@ -134,49 +128,17 @@ class UpdateReader {
  private:
   using Words = gpu::Vector<int, 2>;
 
+  template <typename Vector, typename Element>
+  __device__ static Vector read(const Element* from) {
+    return kReadsOnce ? Vector::load_once(from) : Vector::load(from);
+  }
+
   __device__ int step() const { return regions_.position_lanes.value(); }
 
   __device__ std::int64_t index(int k) const {
     const int low = indices_[k][0];
     const int high = gpu::select(layout_.index_bytes == 8, indices_[k][1], low >> 31);
     return gpu::bit_cast<std::int64_t>(int2{low, high});
-  }
-
-  // Judged from one update: does a quarter of the warp share its cell with the next position?
-  __device__ bool has_runs(const Int (&cells)[kBatch]) const {
-    const int columns = regions_.columns.value();
-    const Int below = __shfl_down_sync(gpu::kAllLanes, cells[0], columns);
-    const Int next = threadIdx.x % gpu::kWarpSize + columns < gpu::kWarpSize ? below : cells[1];
-    return __popc(__ballot_sync(gpu::kAllLanes, cells[0] != kNoCell && cells[0] == next)) >= 8;
-  }
-
-  // First along the batch, and then in a tournament between the lanes of each column.
-  __device__ void combine_runs(Int (&cells)[kBatch], Cell (&values)[kBatch]) const {
-#pragma unroll
-    for (int k = kBatch - 1; k > 0; --k) {
-      if (cells[k] != cells[k - 1]) continue;
-      values[k - 1] = R::combine(values[k - 1], values[k]);
-      cells[k] = kNoCell;
-    }
-    const int lane = threadIdx.x % gpu::kWarpSize;
-    const int row = regions_.columns.divide(lane).quotient;
-#pragma unroll 1
-    for (int rows = 1; rows * regions_.columns.value() < gpu::kWarpSize; rows *= 2) {
-      const int distance = rows * regions_.columns.value();
-      const bool is_first = (row & rows) == 0;
-      const int other = is_first ? lane + distance : lane - distance;
-#pragma unroll
-      for (int k = 0; k < kBatch; ++k) {
-        const Int other_cell = __shfl_sync(gpu::kAllLanes, cells[k], other);
-        const Cell other_value = gpu::shuffle(values[k], other);
-        if (other >= gpu::kWarpSize || other_cell != cells[k]) continue;
-        if (is_first) {
-          values[k] = R::combine(values[k], other_value);
-        } else {
-          cells[k] = kNoCell;
-        }
-      }
-    }
   }
 
   const Pointers& pointers_;

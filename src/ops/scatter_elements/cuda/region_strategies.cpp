@@ -32,20 +32,28 @@ Regions regions_of(const Layout& layout, const TilePolicy& cut, std::int64_t out
           .position_ranges = gpu::Divisor64(position_ranges)};
 }
 
+std::int64_t resident_blocks(const Job& job) { return kSpreadBlocks * job.gpu.multiprocessors; }
+
 // Threads go along the updates' memory: columns first, then positions, then outers.
-TilePolicy spread_cut(const Job& job) {
-  constexpr std::int64_t kMostPerThread = 16;
+TilePolicy spread_cut(const Job& job, bool is_in_order) {
+  constexpr std::int64_t kMostPerThread = 24;
   const Layout& layout = job.layout;
   const auto lanes = [](std::int64_t extent, std::int64_t most) {
     extent = std::max<std::int64_t>(extent, 1);
     return static_cast<int>(ceil_div(extent, ceil_div(extent, most)));
   };
   const int columns = lanes(layout.inner, layout.inner > kThreads / 2 ? kThreads / 4 : kThreads);
+  if (is_in_order) {
+    const std::int64_t wanted = ceil_div(layout.outer, job.gpu.multiprocessors);
+    const int outers = lanes(layout.outer, std::min<std::int64_t>(wanted, kThreads / columns));
+    return {outers * columns, outers, columns, 1, 1};
+  }
   const int position_lanes = lanes(layout.positions, kThreads / columns);
   const int outers = lanes(layout.outer, kThreads / columns / position_lanes);
-  const std::int64_t per_thread = std::clamp<std::int64_t>(
-      layout.update_count() / (gpu::resident_blocks(job.gpu, kThreads) * kThreads), 1,
-      kMostPerThread);
+  // Blocks of even length, in as few waves as can be.
+  const std::int64_t steps = std::max<std::int64_t>(
+      ceil_div(layout.update_count(), resident_blocks(job) * columns * position_lanes * outers), 1);
+  const std::int64_t per_thread = ceil_div(steps, ceil_div(steps, kMostPerThread));
   const std::int64_t positions = kThreads / columns / outers * per_thread;
   return {kThreads, outers, columns, 1,
           std::max<std::int64_t>(ceil_div(layout.positions, positions), 1)};
@@ -54,7 +62,9 @@ TilePolicy spread_cut(const Job& job) {
 class SpreadStrategy final : public Strategy {
  public:
   SpreadStrategy(const Job& job, const SpreadPolicy& policy, WorkspaceLayout& workspace)
-      : is_sparse_(policy.is_sparse), cells_(job, workspace), spread_(job) {}
+      : is_sparse_(policy.is_sparse),
+        cells_(job, workspace),
+        spread_(job, policy.is_in_order ? Spread::Takes::all_in_order : Spread::Takes::all) {}
 
   void run(Pointers pointers, const Context& context) const override {
     cells_.place(pointers, context);
@@ -82,7 +92,7 @@ class TileStrategy final : public Strategy {
       : layout_(job.layout),
         regions_(regions_of(layout_, policy, layout_.data_outer, layout_.data_inner)) {
     const int tile_bytes =
-        policy.outers * regions_.targets * policy.columns * job.functions.cell_bytes;
+        round_up(policy.outers * regions_.targets * policy.columns * job.functions.cell_bytes, 4);
     launch_ = {job.functions.tile, {regions_.count, policy.threads, tile_bytes}, job.gpu};
     if (regions_.position_ranges.value() > 1) cells_.emplace(job, workspace);
   }
@@ -105,16 +115,22 @@ class TileStrategy final : public Strategy {
 
 }  // namespace
 
-Spread::Spread(const Job& job)
+Spread::Spread(const Job& job, Takes takes)
     : layout_(job.layout),
-      regions_(regions_of(layout_, spread_cut(job), layout_.outer, layout_.inner)),
-      launch_(job.functions.spread,
-              {std::min(regions_.count, gpu::resident_blocks(job.gpu, kThreads)), kThreads},
-              job.gpu) {}
+      is_in_order_(takes == Takes::all_in_order),
+      regions_(regions_of(layout_, spread_cut(job, is_in_order_), layout_.outer, layout_.inner)) {
+  // A block for each region evens out the load, but a small grid costs less when it has no work.
+  const std::int64_t most_blocks = takes == Takes::left_over ? resident_blocks(job) : 1 << 30;
+  const bool is_huge = std::max(layout_.data_count(), layout_.targets) > INT32_MAX;
+  launch_ = {is_huge ? job.functions.spread_huge : job.functions.spread,
+             {std::min(regions_.count, most_blocks), kThreads},
+             job.gpu};
+}
 
 void Spread::operator()(const Pointers& pointers, Pass pass, Stream stream,
                         const Buckets& left_over) const {
-  launch_({pointers, layout_, regions_, pass, left_over.is_left_over, left_over.any_left_over},
+  launch_({pointers, layout_, regions_, pass, is_in_order_, left_over.is_left_over,
+           left_over.any_left_over},
           stream);
 }
 

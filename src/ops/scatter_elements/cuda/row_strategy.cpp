@@ -12,7 +12,7 @@ constexpr std::int64_t kVectorsPerBlock = 4096;
 class RowStrategy final : public Strategy {
  public:
   RowStrategy(const Job& job, const RowPolicy& policy, WorkspaceLayout& workspace)
-      : cells_(job, workspace), spread_(job), capacity_(policy.capacity) {
+      : cells_(job, workspace), spread_(job, Spread::Takes::left_over), capacity_(policy.capacity) {
     const Layout& layout = job.layout;
     const std::int64_t buckets = layout.outer * layout.targets;
     const std::int64_t rows = layout.outer * layout.positions;

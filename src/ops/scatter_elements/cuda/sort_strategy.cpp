@@ -17,7 +17,7 @@ class SortStrategy final : public Strategy {
         cells_(job, workspace) {
     const Layout& layout = job.layout;
     const bool by_rows = has_expanded_rows(layout);
-    width_ = gpu::Divisor64(by_rows ? layout.inner : 1);
+    width_ = gpu::Divisor64(unit_width(layout));
     key_stride_ = by_rows ? layout.data_inner : 1;
     unit_count_ = layout.update_count() / width_.value();
     key_count_ = layout.data_count() / key_stride_;

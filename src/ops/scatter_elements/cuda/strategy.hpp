@@ -47,12 +47,15 @@ class GlobalCells {
 /// The kernel that walks all updates with global atomics.
 class Spread {
  public:
-  explicit Spread(const Job& job);
+  enum class Takes : std::uint8_t { all, all_in_order, left_over };
+
+  Spread(const Job& job, Takes takes);
   void operator()(const Pointers& pointers, Pass pass, Stream stream,
                   const Buckets& left_over = {}) const;
 
  private:
   Layout layout_;
+  bool is_in_order_;
   Regions regions_;
   gpu::Launch<SpreadParams> launch_;
 };

@@ -43,6 +43,12 @@ class Tile {
 
   __device__ const Window<int>& window() const { return window_; }
 
+  /// For one of this thread's column.
+  __device__ std::int64_t element_of(int cell, const Layout& layout, const Region& region) const {
+    const std::int64_t first_row = region.first_outer * layout.targets + region.first_target;
+    return (first_row + cell / columns_) * layout.data_inner + region.column;
+  }
+
   __device__ void load(const void* data) const {
     const T* element = static_cast<const T*>(data) + first_element_;
     if (vectors_ > 0) return load_vectors(element);
@@ -119,26 +125,37 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
   const Pointers& pointers = params.pointers;
   const Region region(params.regions, blockIdx.x);
   const Tile<R> cells(pointers, params.layout, params.regions, region);
-  UpdateReader<R, int> updates(pointers, params.layout, params.regions, region);
+  UpdateReader<R, int, false> updates(pointers, params.layout, params.regions, region);
+  auto* global = static_cast<Cell*>(pointers.cells);
   const bool is_shared = params.regions.position_ranges.value() > 1;
   gpu::await_previous_kernel();
 
   updates.load(nullptr);
-  if (!is_shared) {
-    cells.load(pointers.data);
-  } else if constexpr (kIsAtomic<R>) {
+  if (is_shared) {
     cells.for_each([](Cell& cell, std::int64_t) { cell = R::identity(); });
+  } else {
+    cells.load(pointers.data);
   }
   __syncthreads();
-  updates.drain(nullptr, cells.window(),
-                [](int at, Cell value) { R::apply(gpu::shared_memory<Cell>() + at, value); });
+  updates.drain(nullptr, cells.window(), [&](auto& batch) {
+    if constexpr (kReplaces<R>) {
+      // An update that looks like no update goes straight to its global cell.
+      if (is_shared)
+        batch.take([&](int at, Cell value) {
+          if (is_identity<R>(value)) global[cells.element_of(at, params.layout, region)] = value;
+          return is_identity<R>(value);
+        });
+    }
+    if (batch.repeats() >= R::kRepeatsThatQueue) batch.combine_repeats();
+    batch.for_each([](int at, Cell value) { R::apply(gpu::shared_memory<Cell>() + at, value); });
+  });
   __syncthreads();
-  if (!is_shared) {
-    cells.store(pointers.output);
-  } else if constexpr (kIsAtomic<R>) {
+  if (is_shared) {
     cells.for_each([&](Cell cell, std::int64_t at) {
-      if (!is_identity<R>(cell)) R::apply(static_cast<Cell*>(pointers.cells) + at, cell);
+      if (!is_identity<R>(cell)) R::apply(global + at, cell);
     });
+  } else {
+    cells.store(pointers.output);
   }
 }
 
