@@ -8,7 +8,7 @@ namespace opwright::scatter_elements_op {
 namespace {
 
 // Nanoseconds on an H100, fitted to the policies of 562 problems, where the least estimate came
-// within 3% of the fastest on average. Rates are for one multiprocessor, so they carry over to
+// within 2% of the fastest on average. Rates are for one multiprocessor, so they carry over to
 // smaller GPUs.
 constexpr double kLaunch = 984;
 constexpr double kByte = 0.044;
@@ -19,28 +19,33 @@ constexpr double kTileCell = 0.165;
 // The same for one thread, which waits for its loads.
 constexpr double kThreadUpdate = 100;
 constexpr double kThreadCell = 140;
+// For each cell's worth of a sector that a thin tile leaves unused.
+constexpr double kUnusedCell = 0.113;
 constexpr double kMergedCell = 0.138;
 // One atomic after another on the same cell.
 constexpr double kSwap = 187;
+// What a short sum stands to lose, for each position, if its targets prove skewed.
+constexpr double kSkew = 1.26;
+constexpr double kMostSkew = 7000;
 constexpr double kGlobalAtomic = 2.25;
 constexpr double kGlobalSwap = 163;
 
-constexpr double kSpread = 1000;
-constexpr double kScatteredAtomic = 2.1;
-constexpr double kAdjacentAtomic = 0.58;
+constexpr double kSpread = 2000;
+constexpr double kScatteredAtomic = 2.02;
+constexpr double kAdjacentAtomic = 0.57;
 // Each update takes this over the root of the number of cells, if that is longer.
-constexpr double kContention = 1.2;
+constexpr double kContention = 1.9;
 // Sparse cells are in no cache, and are walked three times.
-constexpr double kSparseFactor = 3;
-constexpr double kSparsePass = 2600;
+constexpr double kSparseFactor = 4;
+constexpr double kSparsePass = 3800;
 // How likely dense indices are to have one target in each row, which only the GPU learns.
-constexpr double kRowsLikelihood = 0.4;
+constexpr double kRowsLikelihood = 0.5;
 
-constexpr double kRows = 8000;
+constexpr double kRows = 15000;
 constexpr double kListedRow = 7;
 constexpr double kBucket = 1;
 // One row of a bucket, for a thread with nothing else to hide its latency behind.
-constexpr double kGatheredRow = 325;
+constexpr double kGatheredRow = 290;
 
 // A round that one block sorts, and any other.
 constexpr double kSmallSort = 14000;
@@ -65,13 +70,12 @@ double by_row_or_not(const Layout& layout, double by_row, double otherwise) {
 
 // How many atomics an update takes.
 double tries(const Job& job) {
-  return job.reduction == Reduction::mul ? 2.5 : job.reduction == Reduction::mean ? 2.2 : 1;
+  return job.reduction == Reduction::mul ? 2.67 : job.reduction == Reduction::mean ? 1.6 : 1;
 }
 
-bool is_looped_in_shared_memory(const Job& job) {
-  const bool is_sum = job.reduction == Reduction::add || job.reduction == Reduction::mean;
-  const bool is_integer = job.dtype == DType::int32 || job.dtype == DType::int64;
-  return job.reduction == Reduction::mul || (is_sum && !is_integer);
+bool is_float_sum(const Job& job) {
+  return is_floating(job.dtype) &&
+         (job.reduction == Reduction::add || job.reduction == Reduction::mean);
 }
 
 // Making global cells and finishing them.
@@ -117,15 +121,20 @@ double estimate_ns(const Job& job, const TilePolicy& policy) {
   // Columns that are a thin slice of each row use little of the cache lines that they touch.
   const double slice_bytes = real(policy.columns * job.element_bytes());
   const double waste = policy.columns == layout.data_inner ? 1 : 1 + 11 / slice_bytes;
+  const double unused =
+      policy.columns == layout.data_inner ? 0 : std::max(32 / slice_bytes - 1, 0.0);
   const std::int64_t turns = ceil_div(tile_count(layout, policy), job.gpu.multiprocessors);
-  const double busy = real(turns) * (kTile + (updates * kTileUpdate + cells * kTileCell) * waste);
+  const double busy = real(turns) * (kTile + (updates * kTileUpdate + cells * kTileCell) * waste +
+                                     cells * unused * kUnusedCell);
   // A tile's warps queue for its cells, where an atomic is a loop of compare and swap.
-  const double queueing =
-      is_looped_in_shared_memory(job) ? updates * kSwap / std::min(cells, 32.0 * 32) : 0;
+  const double queueing = is_float_sum(job) || job.reduction == Reduction::mul
+                              ? updates * kSwap / std::min(cells, 32.0 * 32)
+                              : 0;
   const double waiting = (updates * kThreadUpdate + cells * kThreadCell) / policy.threads;
+  const double skew = is_float_sum(job) ? std::min(updates / lanes * kSkew, kMostSkew) : 0;
   // Near the floor, the less busy of two tiles still wins; as does the one with smaller blocks.
   const double time =
-      std::max({floor_ns(job), busy, queueing, waiting}) + busy / 5 + policy.threads / 10.0;
+      std::max({floor_ns(job), busy, queueing, waiting}) + skew + busy / 5 + policy.threads / 10.0;
   if (policy.position_ranges == 1) return time;
 
   const double merged = real(tile_count(layout, policy)) * std::min(cells, updates);
