@@ -21,6 +21,8 @@ void run_direct(const Problem& problem, const Pointers& pointers, const Patch& p
     auto* crops = static_cast<T*>(pointers.crops);
     if (problem.channels_last) {
       crop_pixels(problem, patch, taps, maps, crops, pointers.stores);
+    } else if (is_small(problem, patch)) {
+      crop_small_planes(problem, patch, taps, maps, crops);
     } else {
       crop_planes(problem, patch, taps, maps, crops, pointers.stores);
     }

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <utility>
 
 #include "ops/crop_and_resize/cpu/blend-inl.hpp"
@@ -68,15 +69,14 @@ HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const 
 
 // A sample's two pixels are neighbours or the same, so one load of a pair fetches both.
 struct alignas(kCacheLine) PairTaps {
-  PairTaps(const Tap* taps, std::int64_t count, int width) {
-    for (std::int64_t i = 0; i < round_up(count, kLanes); ++i) {
-      const Tap tap = taps[std::min(i, count - 1)];
-      starts[i] = std::max(std::min(tap.low, width - 2), 0);
-      low_is_second[i] = tap.low > starts[i] ? -1 : 0;
-      high_is_second[i] = tap.high > starts[i] ? -1 : 0;
-      is_inside[i] = tap.is_inside() ? -1 : 0;
-      fractions[i] = tap.fraction;
-    }
+  /// For a sample in the row of pixels that starts at `row`.
+  void set(std::int64_t sample, Tap tap, int width, int row = 0) {
+    const int start = std::max(std::min(tap.low, width - 2), 0);
+    starts[sample] = row + start;
+    low_is_second[sample] = tap.low > start ? -1 : 0;
+    high_is_second[sample] = tap.high > start ? -1 : 0;
+    is_inside[sample] = tap.is_inside() ? -1 : 0;
+    fractions[sample] = tap.fraction;
   }
 
   std::array<std::int32_t, kMaxPatchSide> starts;
@@ -98,7 +98,7 @@ HWY_INLINE void mix_across(const PairTaps& taps, std::int64_t count, const T* ro
       const hn::RebindToSigned<decltype(kFloats)> ints;
       return hn::BitCast(kFloats, load(ints, &flags[i]));
     };
-    for (std::int64_t k = i; k < i + kLanes; k += 4) prefetch(row, ahead + taps.starts[k]);
+    for (std::int64_t k = i; k < i + kLanes; k += 2) prefetch(row, ahead + taps.starts[k]);
     const Floats lower = pairs_at(i);
     const Floats upper = pairs_at(i + kLanes / 2);
     const Floats first = hn::ConcatEven(kFloats, upper, lower);
@@ -185,9 +185,12 @@ HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const 
                               const T* maps, T* crops, Stores stores) {
   const std::int64_t columns = patch.columns.count;
   const std::int64_t width = problem.width;
-  const PairTaps pairs(taps.columns.data(), columns, problem.width);
   const Lookahead lookahead(problem, taps.rows.data(), patch.rows.count);
   const WindowTaps windows(taps.columns.data(), columns, problem.width);
+  PairTaps pairs;
+  for (std::int64_t i = 0; !windows.fits && i < round_up(columns, kLanes); ++i) {
+    pairs.set(i, taps.columns[std::min(i, columns - 1)], problem.width);
+  }
   // The last two rows of the image that were mixed across, which the next samples often share.
   alignas(kCacheLine) std::array<std::array<float, kMaxPatchSide>, 2> mixed;
 
@@ -224,6 +227,48 @@ HWY_NOINLINE void crop_planes(const Problem& problem, const Patch& patch, const 
                       });
     }
   }
+}
+
+// The rows of a small crop would leave vectors half empty, so they run along all of it.
+template <typename T>
+HWY_NOINLINE void crop_small_planes(const Problem& problem, const Patch& patch,
+                                    const PatchTaps& taps, const T* maps, T* crops) {
+  constexpr std::int64_t kPlanesAhead = 4;
+  const std::int64_t samples = problem.crop_pixels();
+  PairTaps top;
+  PairTaps bottom;
+  alignas(kCacheLine) std::array<std::array<float, kMaxPatchSide>, 3> tables;
+  auto& [downs, tops, bottoms] = tables;
+  for (int i = 0, row = 0, column = 0; i < round_up(samples, kLanes); ++i) {
+    const Tap y = taps.rows[row];
+    const Tap x = y.is_inside() ? taps.columns[column] : y;
+    top.set(i, x, problem.width, std::max(y.low, 0) * problem.width);
+    bottom.set(i, x, problem.width, std::max(y.high, 0) * problem.width);
+    downs[i] = y.fraction;
+    if (i + 1 < samples && ++column == problem.crop_width) {
+      column = 0;
+      ++row;
+    }
+  }
+  const std::int64_t pixels = problem.image_pixels();
+  const T* plane =
+      maps + (patch.box / problem.boxes * problem.channels + patch.channels.first) * pixels;
+  T* to = crops + (patch.box * problem.channels + patch.channels.first) * samples;
+  for (std::int64_t left = patch.channels.count; left > 0; --left, plane += pixels, to += samples) {
+    mix_across(top, samples, plane, kPlanesAhead * pixels, tops.data());
+    mix_across(bottom, samples, plane, kPlanesAhead * pixels, bottoms.data());
+    // A partial vector is slow, and may run over the crops that are still to be written.
+    for (std::int64_t i = 0; i < samples; i += kLanes) {
+      store(mix(load(kFloats, &tops[i]), load(kFloats, &bottoms[i]), load(kFloats, &downs[i])),
+            to + i, left * samples - i);
+    }
+  }
+}
+
+inline bool is_small(const Problem& problem, const Patch& patch) {
+  return patch.rows.count * patch.columns.count == problem.crop_pixels() &&
+         problem.crop_pixels() <= kMaxPatchSide && problem.width > 1 &&
+         problem.image_pixels() <= std::numeric_limits<int>::max();
 }
 
 }  // namespace opwright::crop_and_resize_op::HWY_NAMESPACE

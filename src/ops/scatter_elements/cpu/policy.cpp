@@ -44,8 +44,12 @@ Pieces choose_shares(const Problem& problem, const Geometry& geometry, const Tar
   if (keeps_order || !geometry.slices.empty() || totals > kMaxSharedTotals) {
     return {positions, positions};
   }
-  std::int64_t shares =
-      std::min(problem.update_count() / std::max(kTaskSize, 16 * totals), kMaxShares);
+  // Each share clears and merges all the totals. A first few are worth that sooner.
+  const auto with_at_least = [&](std::int64_t updates, std::int64_t most) {
+    return std::min(problem.update_count() / updates, most);
+  };
+  std::int64_t shares = std::max(with_at_least(std::max(kTaskSize / 2, totals), 4),
+                                 with_at_least(std::max(kTaskSize, 16 * totals), kMaxShares));
   if (shares <= geometry.lines.extent * ceil_div(geometry.columns.extent, kMinRowTileColumns)) {
     shares = 1;
   }
@@ -86,7 +90,10 @@ Tiling choose_tiling(const Problem& problem, const Geometry& geometry, const Bud
   // An update to what has been streamed must wait for memory.
   if (!tiling.in_output || 256 * geometry.positions.extent < targets) tiling.stores = budget.stores;
 
-  const std::int64_t ranges = ceil_div(line_tasks, tiling.columns.count());
+  // Picking a range's elements out costs as much as applying them all, unless that misses the
+  // cache.
+  const bool is_worth_ranges = by_rows || is_sparse || targets * width > budget.cached_totals;
+  const std::int64_t ranges = is_worth_ranges ? ceil_div(line_tasks, tiling.columns.count()) : 1;
   const std::int64_t most = tiling.in_output ? kMaxSpan / geometry.target_stride : scratch / width;
   tiling.targets = Pieces(targets, std::min(ceil_div(targets, ranges), most));
 

@@ -201,22 +201,44 @@ void add_rows(const Job& job, const Tile& tile, const Totals& totals) {
 
 // ---- Updates, an element at a time.
 
+// An integer gets from a store to the next load sooner if it stays out of the vector registers.
+template <Reduction kReduction, typename Total>
+HWY_INLINE Total combine_one(Total total, Total update) {
+  if constexpr (std::is_floating_point_v<Total>) {
+    const hn::CappedTag<Total, 1> d;
+    return hn::GetLane(combine<kReduction>(hn::Set(d, total), hn::Set(d, update)));
+  } else if constexpr (kReduction == Reduction::min || kReduction == Reduction::max) {
+    return kReduction == Reduction::min ? std::min(total, update) : std::max(total, update);
+  } else {
+    const auto a = static_cast<std::make_unsigned_t<Total>>(total);
+    const auto b = static_cast<std::make_unsigned_t<Total>>(update);
+    return kReduction == Reduction::add ? a + b : kReduction == Reduction::mul ? a * b : b;
+  }
+}
+
 // Neighbouring updates may share a target, so this one step cannot use whole vectors.
 template <Reduction kReduction, typename Total, typename Slot>
 HWY_NOINLINE void combine_each(Total* totals, const Slot* slots, const Total* updates,
                                std::int64_t count, const std::array<Lookahead, 2> upcoming) {
-  const hn::CappedTag<Total, 1> d;
-  const auto apply = [&](std::int64_t i) OPWRIGHT_INLINE {
-    Total* total = totals + slots[i];
-    store(combine<kReduction>(load(d, total), load(d, updates + i)), total);
+  const auto apply = [&](std::int64_t i, std::int64_t run) OPWRIGHT_INLINE {
+    Total total = totals[slots[i]];
+    for (std::int64_t k = 0; k < run; ++k) total = combine_one<kReduction>(total, updates[i + k]);
+    totals[slots[i]] = total;
   };
+  constexpr int kGroup = 8;
   std::int64_t i = 0;
-  for (; i + 8 <= count; i += 8) {
+  for (; i + kGroup <= count; i += kGroup) {
     for (const Lookahead& tensor : upcoming) tensor.fetch(i);
+    // Sorted indices would make each update wait for the store of the one before.
+    if (HWY_UNLIKELY(slots[i] == slots[i + kGroup - 1]) &&
+        std::count(slots + i, slots + i + kGroup, slots[i]) == kGroup) {
+      apply(i, kGroup);
+      continue;
+    }
     HWY_UNROLL(8)
-    for (int lane = 0; lane < 8; ++lane) apply(i + lane);
+    for (int k = 0; k < kGroup; ++k) apply(i + k, 1);
   }
-  for (; i < count; ++i) apply(i);
+  for (; i < count; ++i) apply(i, 1);
 }
 
 template <typename T, typename Total, Reduction kReduction>
