@@ -95,7 +95,8 @@ def summarise(rows: list[dict[str, Any]]) -> None:
                     f"best peer over {ours}, {group} ({len(ratios)}): "
                     f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}, "
                     f"median {statistics.median(ratios.values()):.2f}, "
-                    f"worst {ratios[worst]:.2f} ({worst})"
+                    f"worst {ratios[worst]:.2f} ({worst}), "
+                    f"{sum(ratio < 1 / 1.05 for ratio in ratios.values())} over 5% behind"
                 )
 
 
@@ -119,7 +120,11 @@ def main() -> None:
     rows = []
     for text in options.workloads.read_text(encoding="utf-8-sig").splitlines():
         line = json.loads(text) if text.strip() and not text.startswith("#") else None
-        if line and options.filter in f"{line['name']} {line['op']}":
+        if not line or options.filter not in f"{line['name']} {line['op']}":
+            continue
+        if options.device == "cuda" and in_torch.would_crawl(line):
+            print(f"{line['name']:22}  skipped: PyTorch could take minutes")
+        else:
             times = measure(line, options)
             rows.append({"name": line["name"], "family": family(line), **times})
             columns = (f"{name} {time:.1f}" for name, time in times.items())

@@ -8,7 +8,7 @@ import opwright
 import torch
 from torch.nn import functional
 
-from .problems import Tensors, Workload, family, memory_format
+from .problems import Tensors, Workload, dtype_of, family, index_power, memory_format
 
 Contestant = Callable[[Tensors], Any]
 REDUCTIONS = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax", "mean": "mean"}
@@ -100,6 +100,18 @@ def compiled(line: Workload) -> Contestant:
 def by_rows(line: Workload) -> Contestant | None:
     is_sum_of_rows = line.get("index_layout") == "expanded" and line["reduction"] == "add"
     return functools.partial(index_add, line) if is_sum_of_rows else None
+
+
+def would_crawl(line: Workload) -> bool:
+    """On a GPU, PyTorch retries a compare and swap, so one hot target can take it minutes."""
+    if family(line) != "scatter_elements":
+        return False
+    targets, positions = line["data"][line["axis"]], line["updates"][line["axis"]]
+    hottest = positions * (1 / targets) ** (1 / index_power(line))
+    dtype, reduction = dtype_of(line), line["reduction"]
+    is_extremum = reduction in ("min", "max") and dtype.is_floating_point
+    retries = reduction == "mul" or is_extremum or (dtype.itemsize == 2 and reduction != "none")
+    return bool(hottest > (5000 if retries else 2e7))
 
 
 def ours(line: Workload) -> Contestant:

@@ -52,6 +52,12 @@ def crop_and_resize(line: Workload) -> Tensors:
     return {"maps": images(line), "rois": rois}
 
 
+def index_power(line: Workload) -> float:
+    """Targets are drawn as this power of a uniform number."""
+    pattern = line.get("indices", "uniform")
+    return 4 if pattern.startswith("skewed") else math.inf if pattern == "single" else 1
+
+
 def scatter_indices(line: Workload) -> torch.Tensor:
     shape, axis, pattern = line["updates"], line["axis"], line.get("indices", "uniform")
     targets = line["data"][axis]
@@ -59,8 +65,7 @@ def scatter_indices(line: Workload) -> torch.Tensor:
     if pattern.endswith(("rows", "columns")):
         drawn = [1] * len(shape)
         drawn[axis] = shape[axis]
-    power = 4 if pattern.startswith("skewed") else math.inf if pattern == "single" else 1
-    indices = (torch.rand(drawn, dtype=torch.float64) ** power * targets).long()
+    indices = (torch.rand(drawn, dtype=torch.float64) ** index_power(line) * targets).long()
     if pattern.startswith("sorted"):
         indices = indices.sort(dim=axis).values
     indices = indices.to(getattr(torch, line.get("index_dtype", "int64"))).expand(shape)

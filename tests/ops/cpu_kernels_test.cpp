@@ -124,7 +124,8 @@ TEST_P(CpuKernels, StayInBoundsAndGiveTheSameBitsForAnyThreadCount) {
       }
       const auto alone = run(trial.op().plan(trial.call(), {.threads = 1}), inputs);
       for (const int workers : {2, 7, 200}) {
-        const Plan plan = trial.op().plan(trial.call(), {.tunables = {{"WORKERS", workers}}});
+        const Plan plan = trial.op().plan(
+            trial.call(), {.tunables = {{"WORKERS", workers}, {"STREAM", workers % 2}}});
         EXPECT_LE(plan.workspace_size(), workspace_limit(trial.call())) << describe(trial, plan);
         EXPECT_TRUE(std::ranges::equal(alone, run(plan, inputs, &pool), have_same_bits))
             << describe(trial, plan);

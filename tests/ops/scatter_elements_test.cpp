@@ -60,6 +60,18 @@ TEST_P(ScatterElements, TheLastDuplicateWinsWherePromised) {
   }
 }
 
+// The CUDA kernels mark a cell that has had no update with these bits.
+TEST_P(ScatterElements, AnUpdateMayHaveAnyBits) {
+  for (const char* shape : kShapes) {
+    Workload workload =
+        workload_of("scatter_elements", fmt::format(R"({}, "dtype": "int32")", shape));
+    edit_input(workload.test, "updates", [](const Tensor& all) {
+      write_elements(all, 0, std::vector<std::int64_t>(all.element_count(), 0x7FDB7FDB));
+    });
+    expect_right(workload, device(), Bits::repeat);
+  }
+}
+
 // These sums are exact in float32, in any order, and far from exact in 16 bits.
 TEST_P(ScatterElements, SixteenBitSumsAreRoundedOnce) {
   for (const char* shape : kShapes) {
