@@ -2,12 +2,10 @@
 
 #include <string>
 
+#include "spec/own_names.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright::onnxruntime {
-
-/// The domain of opwright's own operators.
-inline constexpr const char* kOwnDomain = "ai.opwright";
 
 /// As a node spells it, so empty for ONNX's own.
 inline std::string domain_of(const OpSpec& spec) {

@@ -1,13 +1,15 @@
 // What libopwright_tensorrt.so holds.
 
 #include "opwright/tensorrt.hpp"
+#include "spec/own_names.hpp"
 
 namespace opwright::tensorrt {
 namespace {
 
 std::vector<Plugin> own_plugins() {
   std::vector<Plugin> plugins;
-  for (const Operator& op : builtin_operators()) plugins.emplace_back(op).name_space = "opwright";
+  for (const Operator& op : builtin_operators())
+    plugins.emplace_back(op).name_space = kOwnNamespace;
   // The parser looks here for com.microsoft's nodes, and NVIDIA uses neither name.
   for (const char* name : {"GroupNorm", "SkipGroupNorm"}) plugins.emplace_back(find_operator(name));
   return plugins;
