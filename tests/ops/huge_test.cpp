@@ -24,7 +24,8 @@ class PastTwoToThe31 : public DeviceTest {
 
   /// Repeats the named inputs along `axis`, their outermost, until the first is past the limit.
   static void expect_tiles_right(const Workload& workload, std::size_t axis,
-                                 const std::vector<std::string>& tiled) {
+                                 const std::vector<std::string>& tiled,
+                                 const Tunables& tunables = {}) {
     Trial trial(workload.op, workload.test);
     const OpSpec& spec = workload.op.spec();
     const std::int64_t tiles =
@@ -32,7 +33,7 @@ class PastTwoToThe31 : public DeviceTest {
     auto descs = trial.call().inputs;
     for (const std::string& name : tiled) descs[input_position(spec, name)]->shape[axis] *= tiles;
     const Plan plan =
-        workload.op.plan(workload.op.bind(descs, workload.test.attributes), {device()});
+        workload.op.plan(workload.op.bind(descs, workload.test.attributes), {device(), tunables});
     try {
       expect_sampled_tiles(trial, run(trial, plan), plan);
     } catch (const Error& error) {
@@ -98,10 +99,12 @@ TEST_P(PastTwoToThe31, CropAndResize) {
 }
 
 TEST_P(PastTwoToThe31, ScatterElementsIntoHugeData) {
-  expect_tiles_right(
+  const Workload workload =
       workload_of("scatter_elements", R"("data": [3, 700, 40], "updates": [3, 50, 40], "axis": 1, )"
-                                      R"("dtype": "float16", "reduction": "add")"),
-      0, {"data", "indices", "updates"});
+                                      R"("dtype": "float16", "reduction": "add")");
+  const std::vector<std::string> tiled = {"data", "indices", "updates"};
+  expect_tiles_right(workload, 0, tiled);
+  if (device().is_cuda()) expect_tiles_right(workload, 0, tiled, {{"STRATEGY", "spread"}});
 }
 
 TEST_P(PastTwoToThe31, ScatterElementsOfHugeUpdates) {

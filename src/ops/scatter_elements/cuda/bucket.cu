@@ -86,8 +86,13 @@ __global__ void __launch_bounds__(kThreads)
   const bool is_listed = is_single && place.exists &&
                          add_to_bucket(params.buckets, outer * layout.targets + place.target, row);
   if (has_row) params.buckets.is_left_over[row] = !is_listed;
-  if (__syncthreads_or(has_row && !is_listed) && threadIdx.x == 0) {
-    *params.buckets.any_left_over = 1;
+  const bool is_any_left_over = __syncthreads_or(has_row && !is_listed);
+  const bool is_any_mixed = __syncthreads_or(has_row && !is_single);
+  if (is_any_left_over && threadIdx.x == 0) {
+    const unsigned left_over = is_any_mixed ? kOfAnyCells : kOfAFullBucket;
+    if (*static_cast<volatile unsigned*>(params.buckets.left_over) < left_over) {
+      atomicMax(params.buckets.left_over, left_over);
+    }
   }
 }
 

@@ -31,7 +31,6 @@ __global__ void __launch_bounds__(kThreads) convert(const ConvertParams params) 
   using T = typename R::Element;
   using Vector = gpu::Vector<T>;
   gpu::await_previous_kernel();
-  if (params.condition && *params.condition == 0) return;
 
   const bool is_aligned = are_aligned(gpu::kVectorBytes, params.from, params.to);
   const std::int64_t vectors = is_aligned ? params.count / Cells<R>::kLanes : 0;

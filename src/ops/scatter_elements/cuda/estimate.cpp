@@ -24,7 +24,7 @@ constexpr double kUnusedCell = 0.113;
 constexpr double kMergedCell = 0.138;
 // One atomic after another on the same cell.
 constexpr double kSwap = 187;
-// What a short sum stands to lose, for each position, if its targets prove skewed.
+// What a sum with no private copies stands to lose, for each position, if its targets prove skewed.
 constexpr double kSkew = 1.26;
 constexpr double kMostSkew = 7000;
 constexpr double kGlobalAtomic = 2.25;
@@ -131,7 +131,8 @@ double estimate_ns(const Job& job, const TilePolicy& policy) {
                               ? updates * kSwap / std::min(cells, 32.0 * 32)
                               : 0;
   const double waiting = (updates * kThreadUpdate + cells * kThreadCell) / policy.threads;
-  const double skew = is_float_sum(job) ? std::min(updates / lanes * kSkew, kMostSkew) : 0;
+  const bool risks_skew = is_float_sum(job) && policy.position_ranges == 1;
+  const double skew = risks_skew ? std::min(real(layout.positions) * kSkew, kMostSkew) : 0;
   // Near the floor, the less busy of two tiles still wins; as does the one with smaller blocks.
   const double time =
       std::max({floor_ns(job), busy, queueing, waiting}) + skew + busy / 5 + policy.threads / 10.0;

@@ -8,11 +8,11 @@
 
 namespace opwright::scatter_elements_op {
 
-template <typename T, Reduction kReduction>
+/// kOrderShows is whether the result can depend on the order of the updates.
+template <typename R, bool kOrderShows>
 Functions functions_of() {
-  using R = Reducer<T, kReduction>;
+  using T = typename R::Element;
   constexpr bool kCellIsElement = std::is_same_v<typename R::Cell, T>;
-  constexpr bool kIsExtremum = kReduction == Reduction::min || kReduction == Reduction::max;
   Functions functions{.cell_bytes = sizeof(typename R::Cell),
                       .cell_is_element = kCellIsElement,
                       .copy = convert<Reducer<T, Reduction::none>, false>,
@@ -20,33 +20,34 @@ Functions functions_of() {
                       .spread_huge = spread<R, std::int64_t>,
                       .tile = tile<R>,
                       .gather = gather<R>};
-  if constexpr (kCellIsElement && !(kIsExtremum && std::is_floating_point_v<T>)) {
+  // A float extremum's lift() changes the bits of a NaN.
+  if constexpr (kCellIsElement && (kOrderShows || std::is_integral_v<T>)) {
     functions.lift = functions.copy;
   } else {
     functions.lift = convert<R, false>;
   }
-  if constexpr (!kCellIsElement) functions.finish = convert<R, true>;
-  if constexpr (kReduction == Reduction::none || (!kIsExtremum && !std::is_integral_v<T>)) {
-    functions.fold = fold<R>;
+  if constexpr (!kCellIsElement) {
+    functions.finish = convert<R, true>;
+    functions.finish_gather = finish_gather<R>;
   }
+  if constexpr (kOrderShows) functions.fold = fold<R>;
   return functions;
 }
 
 template <typename T>
-Functions functions_for(Reduction reduction) {
+Functions combining_functions(Reduction reduction) {
+  constexpr bool kRounds = !std::is_integral_v<T>;
   switch (reduction) {
     case Reduction::add:
-      return functions_of<T, Reduction::add>();
+      return functions_of<Reducer<T, Reduction::add>, kRounds>();
     case Reduction::mul:
-      return functions_of<T, Reduction::mul>();
+      return functions_of<Reducer<T, Reduction::mul>, kRounds>();
     case Reduction::min:
-      return functions_of<T, Reduction::min>();
+      return functions_of<Reducer<T, Reduction::min>, false>();
     case Reduction::max:
-      return functions_of<T, Reduction::max>();
-    case Reduction::mean:
-      return functions_of<T, Reduction::mean>();
+      return functions_of<Reducer<T, Reduction::max>, false>();
     default:
-      return functions_of<T, Reduction::none>();
+      return functions_of<Reducer<T, Reduction::mean>, kRounds>();
   }
 }
 

@@ -4,8 +4,8 @@
 
 namespace opwright::scatter_elements_op {
 
-template Functions functions_for<float>(Reduction);
-template Functions functions_for<Half>(Reduction);
-template Functions functions_for<BFloat16>(Reduction);
+template Functions combining_functions<float>(Reduction);
+template Functions combining_functions<Half>(Reduction);
+template Functions combining_functions<BFloat16>(Reduction);
 
 }  // namespace opwright::scatter_elements_op

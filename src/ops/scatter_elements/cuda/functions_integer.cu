@@ -2,7 +2,7 @@
 
 namespace opwright::scatter_elements_op {
 
-template Functions functions_for<std::int32_t>(Reduction);
-template Functions functions_for<std::int64_t>(Reduction);
+template Functions combining_functions<std::int32_t>(Reduction);
+template Functions combining_functions<std::int64_t>(Reduction);
 
 }  // namespace opwright::scatter_elements_op

@@ -1,11 +1,17 @@
 #pragma once
 
 #include "ops/scatter_elements/cuda/convert.cuh"
+#include "ops/scatter_elements/cuda/reducer.cuh"
 
 namespace opwright::scatter_elements_op {
 
+/// Whether rows that were left over may go to a bucket with this count.
+__device__ inline bool is_open(const Buckets& buckets, unsigned left_over, unsigned count) {
+  return left_over == kOfAnyCells || (left_over == kOfAFullBucket && count >= buckets.capacity);
+}
+
 /// Each thread makes one vector of the output from the data and the rows in its bucket, with no
-/// atomics. If any row was left over, it leaves cells for spread() to go on with.
+/// atomics. For an open bucket, it leaves cells for spread() to go on with.
 template <typename R>
 __global__ void __launch_bounds__(kThreads) gather(const __grid_constant__ GatherParams params) {
   using Vector = typename Cells<R>::Vector;
@@ -19,7 +25,7 @@ __global__ void __launch_bounds__(kThreads) gather(const __grid_constant__ Gathe
   const auto* list = reinterpret_cast<const int4*>(buckets.rows + bucket * buckets.capacity);
   const auto* updates = static_cast<const Vector*>(params.pointers.updates) + column;
   const int count = min(buckets.counts[bucket], static_cast<unsigned>(buckets.capacity));
-  const bool is_any_left_over = *buckets.any_left_over != 0;
+  const unsigned left_over = *buckets.left_over;
   const Vector data = static_cast<const Vector*>(params.pointers.data)[at];
   Cells<R> cells = Cells<R>::lift(data);
 #pragma unroll 1
@@ -36,14 +42,46 @@ __global__ void __launch_bounds__(kThreads) gather(const __grid_constant__ Gathe
       if (k >= left) break;
 #pragma unroll
       for (int lane = 0; lane < Cells<R>::kLanes; ++lane) {
-        cells.lanes[lane] = R::combine(cells.lanes[lane], R::lift(vectors[k].element(lane)));
+        cells.lanes[lane] =
+            R::combine(cells.lanes[lane], lift_update<R>(vectors[k].element(lane), rows[k]));
       }
     }
   }
-  if (is_any_left_over) {
+  if (is_open(buckets, left_over, count)) {
     static_cast<Cells<R>*>(params.pointers.cells)[at] = cells;
   } else {
     static_cast<Vector*>(params.pointers.output)[at] = cells.finish();
+  }
+}
+
+/// Finishes the cells that gather() left.
+template <typename R>
+__global__ void __launch_bounds__(kThreads)
+    finish_gather(const __grid_constant__ GatherParams params) {
+  const Buckets& buckets = params.buckets;
+  const auto finish = [&](std::int64_t at) {
+    const Cells<R> cells = static_cast<const Cells<R>*>(params.pointers.cells)[at];
+    static_cast<typename Cells<R>::Vector*>(params.pointers.output)[at] = cells.finish();
+  };
+  gpu::await_previous_kernel();
+  const unsigned left_over = *buckets.left_over;
+  if (left_over == kOfAnyCells) {
+    for (std::int64_t at = gpu::grid_thread(); at < params.vectors; at += gpu::grid_threads())
+      finish(at);
+  }
+  if (left_over != kOfAFullBucket) return;
+
+  // Full buckets are few and often neighbours, so each goes to another block.
+  const std::int64_t width = params.row_vectors.value();
+  const std::int64_t count = params.row_vectors.divide(params.vectors).quotient;
+  const int lane = threadIdx.x % gpu::kWarpSize;
+  for (std::int64_t first = 0; first < count; first += gpu::grid_threads()) {
+    const std::int64_t own = first + std::int64_t{threadIdx.x} * gridDim.x + blockIdx.x;
+    const bool has_cells = own < count && is_open(buckets, left_over, buckets.counts[own]);
+    for (unsigned open = __ballot_sync(gpu::kAllLanes, has_cells); open != 0; open &= open - 1) {
+      const std::int64_t bucket = gpu::shuffle(own, __ffs(static_cast<int>(open)) - 1);
+      for (std::int64_t at = lane; at < width; at += gpu::kWarpSize) finish(bucket * width + at);
+    }
   }
 }
 

@@ -11,10 +11,7 @@ GlobalCells::GlobalCells(const Job& job, WorkspaceLayout& workspace)
   lift_ = {job.functions.lift, {blocks, kThreads}, job.gpu};
   if (are_the_output_) return;
   memory_ = workspace.add<std::byte>(count_ * job.functions.cell_bytes);
-  // No more blocks than run at once, so that it costs little when there is nothing to do.
-  finish_ = {job.functions.finish,
-             {std::min(blocks, gpu::resident_blocks(job.gpu, kThreads)), kThreads},
-             job.gpu};
+  finish_ = {job.functions.finish, {blocks, kThreads}, job.gpu};
 }
 
 void GlobalCells::place(Pointers& pointers, const Context& context) const {
@@ -30,8 +27,8 @@ void GlobalCells::lift(const Pointers& pointers, Stream stream) const {
   lift_({pointers.data, pointers.cells, count_}, stream);
 }
 
-void GlobalCells::finish(const Pointers& pointers, Stream stream, const unsigned* condition) const {
-  finish_({pointers.cells, pointers.output, count_, condition}, stream);
+void GlobalCells::finish(const Pointers& pointers, Stream stream) const {
+  finish_({pointers.cells, pointers.output, count_}, stream);
 }
 
 }  // namespace opwright::scatter_elements_op

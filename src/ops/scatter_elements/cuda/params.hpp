@@ -47,8 +47,6 @@ struct ConvertParams {
   const void* from;
   void* to;
   std::int64_t count;
-  /// Unless this is null, nothing happens if it holds 0.
-  const unsigned* condition;
 };
 
 /// How the updates are cut into regions, and a block's threads laid over one. A thread keeps to
@@ -78,9 +76,9 @@ struct SpreadParams {
   Regions regions;
   Pass pass;
   bool is_in_order;
-  /// Unless null: which rows (o, p) to take, and whether there are any.
+  /// Unless null: which rows (o, p) to take, and their LeftOver.
   const std::uint8_t* is_left_over;
-  const unsigned* any_left_over;
+  const unsigned* left_over;
 };
 
 struct TileParams {
@@ -89,6 +87,9 @@ struct TileParams {
   Regions regions;
 };
 
+/// Which cells a row of updates that is in no bucket can reach.
+enum LeftOver : unsigned { kNoRow, kOfAFullBucket, kOfAnyCells };
+
 /// For each row (o, target) of the output, the rows (o, p) of the updates that go there whole.
 struct Buckets {
   unsigned* counts;
@@ -96,7 +97,8 @@ struct Buckets {
   int capacity;
   /// For the other rows, which have mixed targets, or a bad one, or found their bucket full.
   std::uint8_t* is_left_over;
-  unsigned* any_left_over;
+  /// The highest LeftOver of any row.
+  unsigned* left_over;
 };
 
 struct BucketParams {
@@ -167,12 +169,17 @@ struct Functions {
   gpu::KernelFunction<SpreadParams> spread_huge;
   gpu::KernelFunction<TileParams> tile;
   gpu::KernelFunction<GatherParams> gather;
+  gpu::KernelFunction<GatherParams> finish_gather;
   /// Null where the order of the updates cannot show in the result.
   gpu::KernelFunction<FoldParams> fold;
 };
 
+/// For any reduction but `none`.
 template <typename T>
-Functions functions_for(Reduction reduction);
+Functions combining_functions(Reduction reduction);
+
+/// For `none`. With `ranks_updates` the last duplicate wins in any order, where the type allows.
+Functions overwriting_functions(std::size_t element_bytes, bool ranks_updates);
 
 gpu::KernelFunction<BucketParams> bucket_kernel();
 

@@ -6,6 +6,17 @@
 namespace opwright::scatter_elements_op {
 namespace {
 
+Functions functions_for(const Problem& problem) {
+  if (problem.reduction == Reduction::none) {
+    // A rank has 31 bits.
+    return overwriting_functions(size_of(problem.dtype),
+                                 problem.deterministic && problem.update_count() < INT32_MAX);
+  }
+  return dispatch<float, Half, BFloat16, std::int32_t, std::int64_t>(
+      problem.dtype,
+      [&]<typename T>(std::type_identity<T>) { return combining_functions<T>(problem.reduction); });
+}
+
 // The cells never take more than twice the data and the output, so this is never negative.
 std::int64_t spare_workspace(const Call& call, const Functions& functions) {
   constexpr std::int64_t kForSmallArrays = 256 << 10;
@@ -21,9 +32,7 @@ class CudaKernel final : public Kernel {
     const gpu::Properties gpu = gpu::properties_for(target);
     const std::optional<Layout> layout = layout_of(problem);
     if (!layout) flatten_ = std::make_unique<Flatten>(problem, workspace_, gpu);
-    const Functions functions = dispatch<float, Half, BFloat16, std::int32_t, std::int64_t>(
-        problem.dtype,
-        [&]<typename T>(std::type_identity<T>) { return functions_for<T>(problem.reduction); });
+    const Functions functions = functions_for(problem);
     const Job job{
         .layout = layout ? *layout : flatten_->layout(),
         .dtype = problem.dtype,

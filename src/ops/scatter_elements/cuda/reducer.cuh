@@ -209,6 +209,26 @@ struct Reducer<T, Reduction::mean> {
   }
 };
 
+/// `none`, with each value below the number of its row of updates. The greatest is then the last.
+template <typename T>
+struct LastUpdate : Extremum<std::int64_t, true> {
+  using Element = T;
+  using Word = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
+  __device__ static Cell lift(T value, std::int64_t row = -1) {
+    return (row + 1) << 32 | gpu::bit_cast<Word>(value);
+  }
+  __device__ static T finish(Cell cell) { return gpu::bit_cast<T>(static_cast<Word>(cell)); }
+};
+
+template <typename R>
+__device__ typename R::Cell lift_update(typename R::Element value, std::int64_t row) {
+  if constexpr (requires { R::lift(value, row); }) {
+    return R::lift(value, row);
+  } else {
+    return R::lift(value);
+  }
+}
+
 template <typename R>
 inline constexpr bool kReplaces = std::is_same_v<R, Reducer<typename R::Element, Reduction::none>>;
 

@@ -115,7 +115,7 @@ class UpdateReader {
         const bool is_kept = (loaded_ >> k & 1) && place.exists && offset < window.count;
         batch.cells[k] =
             is_kept ? window.first_cell + Int(offset) * window.cell_stride : batch.kNoCell;
-        batch.values[k] = R::lift(values_[k].element(0));
+        batch.values[k] = lift_update<R>(values_[k].element(0), row_ - (kBatch - k) * step());
         if (!place.exists) bad |= loaded_ & 1U << k;
       }
       use(batch);

@@ -128,10 +128,10 @@ Spread::Spread(const Job& job, Takes takes)
 }
 
 void Spread::operator()(const Pointers& pointers, Pass pass, Stream stream,
-                        const Buckets& left_over) const {
-  launch_({pointers, layout_, regions_, pass, is_in_order_, left_over.is_left_over,
-           left_over.any_left_over},
-          stream);
+                        const Buckets& buckets) const {
+  launch_(
+      {pointers, layout_, regions_, pass, is_in_order_, buckets.is_left_over, buckets.left_over},
+      stream);
 }
 
 std::unique_ptr<Strategy> make_strategy(const Job& job, const SpreadPolicy& policy,

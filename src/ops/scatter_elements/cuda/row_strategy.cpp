@@ -33,7 +33,13 @@ class RowStrategy final : public Strategy {
 
     row_vectors_ = gpu::Divisor64(layout.inner * job.element_bytes() / gpu::kVectorBytes);
     vectors_ = buckets * row_vectors_.value();
-    gather_ = {job.functions.gather, {ceil_div(vectors_, kThreads), kThreads}, job.gpu};
+    const std::int64_t blocks = ceil_div(vectors_, kThreads);
+    gather_ = {job.functions.gather, {blocks, kThreads}, job.gpu};
+    if (job.functions.cell_is_element) return;
+    // No more blocks than run at once, so that it costs little when there is nothing to do.
+    finish_gather_ = {job.functions.finish_gather,
+                      {std::min(blocks, gpu::resident_blocks(job.gpu, kThreads)), kThreads},
+                      job.gpu};
   }
 
   void run(Pointers pointers, const Context& context) const override {
@@ -42,26 +48,30 @@ class RowStrategy final : public Strategy {
     const bool is_aligned =
         are_aligned(gpu::kVectorBytes, pointers.data, pointers.updates, pointers.output,
                     reads_index_vectors ? pointers.indices : nullptr);
-    const Buckets buckets = is_aligned ? gather_rows(pointers, context) : Buckets{};
-    if (!is_aligned) cells_.lift(pointers, context.stream);
-    spread_(pointers, Pass::apply, context.stream, buckets);
-    cells_.finish(pointers, context.stream, buckets.any_left_over);
+    if (!is_aligned) {
+      cells_.lift(pointers, context.stream);
+      spread_(pointers, Pass::apply, context.stream);
+      return cells_.finish(pointers, context.stream);
+    }
+    const GatherParams params{pointers, fill_buckets(pointers, context), vectors_, row_vectors_};
+    gather_(params, context.stream);
+    spread_(pointers, Pass::apply, context.stream, params.buckets);
+    finish_gather_(params, context.stream);
   }
 
  private:
-  Buckets gather_rows(const Pointers& pointers, const Context& context) const {
+  Buckets fill_buckets(const Pointers& pointers, const Context& context) const {
     unsigned* cleared = counts_.in(context.workspace);
     const Buckets buckets{.counts = cleared + 1,
                           .rows = lists_.in(context.workspace),
                           .capacity = capacity_,
                           .is_left_over = is_left_over_.in(context.workspace),
-                          .any_left_over = cleared};
+                          .left_over = cleared};
     clear_(cleared, context.stream);
     BucketParams params = bucket_params_;
     params.pointers = pointers;
     params.buckets = buckets;
     bucket_(params, context.stream);
-    gather_({pointers, buckets, vectors_, row_vectors_}, context.stream);
     return buckets;
   }
 
@@ -77,6 +87,7 @@ class RowStrategy final : public Strategy {
   std::int64_t vectors_;
   gpu::Divisor64 row_vectors_;
   gpu::Launch<GatherParams> gather_;
+  gpu::Launch<GatherParams> finish_gather_;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(kThreads, kSpreadBlocks)
   hot.clear();
   __syncthreads();
   gpu::await_previous_kernel();
-  if (params.any_left_over && *params.any_left_over == 0) return;
+  if (params.left_over && *params.left_over == kNoRow) return;
 
   const auto apply = [&](Int at, Cell value) {
     if (pass == Pass::apply) {

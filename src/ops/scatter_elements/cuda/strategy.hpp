@@ -32,7 +32,7 @@ class GlobalCells {
   void place(Pointers& pointers, const Context& context) const;
   void copy_data(const Pointers& pointers, Stream stream) const;
   void lift(const Pointers& pointers, Stream stream) const;
-  void finish(const Pointers& pointers, Stream stream, const unsigned* condition = nullptr) const;
+  void finish(const Pointers& pointers, Stream stream) const;
 
  private:
   std::int64_t count_;
@@ -51,7 +51,7 @@ class Spread {
 
   Spread(const Job& job, Takes takes);
   void operator()(const Pointers& pointers, Pass pass, Stream stream,
-                  const Buckets& left_over = {}) const;
+                  const Buckets& buckets = {}) const;
 
  private:
   Layout layout_;
