@@ -52,20 +52,8 @@ struct Batch {
         if (cell == cell_below(cell, kNoCell)) cell = kNoCell;
       }
     } else {
-      // The batch turns once round, since registers cannot be indexed.
-#pragma unroll 1
-      for (int turn = 0; turn < kSize; ++turn) {
-        Int cell = cells[0];
-        Cell value = values[0];
-        combine_lanes(cell, value);
 #pragma unroll
-        for (int k = 1; k < kSize; ++k) {
-          cells[k - 1] = cells[k];
-          values[k - 1] = values[k];
-        }
-        cells[kSize - 1] = cell;
-        values[kSize - 1] = value;
-      }
+      for (int k = 0; k < kSize; ++k) combine_lanes(cells[k], values[k]);
     }
   }
 
