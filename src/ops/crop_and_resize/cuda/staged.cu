@@ -1,4 +1,5 @@
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/shared_array.cuh"
 #include "ops/crop_and_resize/cuda/blend.cuh"
 #include "ops/crop_and_resize/cuda/params.hpp"
 
@@ -20,7 +21,7 @@ class BandAgent {
 
  public:
   __device__ explicit BandAgent(const StagedParams& params)
-      : params_(params), problem_(params.problem) {
+      : params_(params), problem_(params.problem), samplers_(params.list_offset) {
     // Bands and neighbouring channels change fastest: they write to the same lines of a crop.
     const auto [band_set, band] = params.bands.divide(blockIdx.x);
     const auto [word_set, word] = params.words.divide(band_set);
@@ -61,8 +62,7 @@ class BandAgent {
       for (int k = 0; k < kInFlight; ++k) {
         const int pixel = first + k * gpu::kWarpSize;
         if (pixel < pixels)
-          gpu::shared_memory<Word>()[pixel] =
-              Word::of([&](int lane) { return loaded[lane][k].element(0); });
+          band_[pixel] = Word::of([&](int lane) { return loaded[lane][k].element(0); });
       }
     }
   }
@@ -86,7 +86,7 @@ class BandAgent {
          sample += blockDim.x * kColumns) {
       const auto [entry, column] = params_.crop_width.divide(sample);
       const CropRow at = list()[entry];
-      const BoxSampler sampler = samplers()[at.box];
+      const BoxSampler sampler = samplers_[at.box];
       const Tap y = sampler.rows(at.row);
       Word results[kColumns];
 #pragma unroll
@@ -102,14 +102,14 @@ class BandAgent {
  private:
   __device__ Word blend(const Tap& y, const Tap& x) const {
     if (!x.is_inside() || !y.is_inside()) return {};
-    const Word* top = gpu::shared_memory<Word>() + (y.low - top_) * problem_.width;
+    const Word* top = &band_[(y.low - top_) * problem_.width];
     const Word* bottom = top + (y.high - y.low) * problem_.width;
     return Corners<T, kLanes>{top[x.low], top[x.high], bottom[x.low], bottom[x.high]}.blend(y, x);
   }
 
   __device__ void list_rows_of(int box, int* listed) const {
     const BoxSampler sampler(problem_, params_.pointers.rois, first_box_ + box);
-    samplers()[box] = sampler;
+    samplers_[box] = sampler;
 
     int count = problem_.crop_height;
     const bool has_all = params_.bands.value() == 1;
@@ -133,15 +133,14 @@ class BandAgent {
     return static_cast<unsigned>(max(y.low, 0) - top_) < static_cast<unsigned>(params_.band_rows);
   }
 
-  __device__ BoxSampler* samplers() const {
-    return gpu::shared_memory<BoxSampler>(params_.list_offset);
-  }
   __device__ CropRow* list() const {
-    return reinterpret_cast<CropRow*>(samplers() + params_.boxes_per_range);
+    return reinterpret_cast<CropRow*>(&samplers_[params_.boxes_per_range]);
   }
 
   const StagedParams& params_;
   const Problem& problem_;
+  gpu::SharedArray<Word> band_;
+  gpu::SharedArray<BoxSampler> samplers_;
   std::int64_t image_;
   std::int64_t first_box_;
   int channel_;

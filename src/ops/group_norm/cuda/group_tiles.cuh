@@ -1,6 +1,7 @@
 // The tiles in which a thread keeps to one group. Either a block has one, or each is within a warp.
 #pragma once
 
+#include "kernels/cuda/shared_array.cuh"
 #include "ops/group_norm/cuda/tile.cuh"
 
 namespace opwright::group_norm_op {
@@ -79,7 +80,8 @@ class PlaneTile : public GroupTile<T, N> {
   using GroupTile<T, N>::share_;
 
  public:
-  __device__ PlaneTile(const Params& params, const Share& share) : GroupTile<T, N>(params, share) {
+  __device__ PlaneTile(const Params& params, const Share& share)
+      : GroupTile<T, N>(params, share), affine_(params.affine_offset) {
     const Problem& problem = params.problem;
     const auto [channel, pixel] = params.run.divide(share.first_position * N);
     first_channel_ = share.first_channel + channel;
@@ -120,13 +122,13 @@ class PlaneTile : public GroupTile<T, N> {
 
   __device__ void normalise(int k, float (&values)[N]) const {
     const Place at = place(k);
-    const Normaliser lower(this->statistics_, staged_affine(params_)[at.channel]);
+    const Normaliser lower(this->statistics_, affine_[at.channel]);
     if (at.split >= N) {
 #pragma unroll
       for (float& value : values) value = lower(value);
       return;
     }
-    const Normaliser upper(this->statistics_, staged_affine(params_)[at.channel + 1]);
+    const Normaliser upper(this->statistics_, affine_[at.channel + 1]);
 #pragma unroll
     for (int lane = 0; lane < N; ++lane) {
       values[lane] = gpu::select(lane < at.split, lower, upper)(values[lane]);
@@ -144,6 +146,7 @@ class PlaneTile : public GroupTile<T, N> {
     return {channel, N == 1 ? N : params_.width.value() - pixel};
   }
 
+  gpu::SharedArray<Affine> affine_;
   std::int64_t first_channel_;
   std::int64_t first_offset_;
   // From the start of the first channel: the share's first element, and this thread's.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cuda/shared_array.cuh"
 #include "ops/scatter_elements/cuda/convert.cuh"
 #include "ops/scatter_elements/cuda/region.cuh"
 
@@ -117,20 +118,6 @@ class Tile {
   Window<int> window_;
 };
 
-/// The block's dynamic shared memory, with its address kept in a register. On Hopper the compiler
-/// would work it out anew for each update, from a special register that is slow to read.
-template <typename Cell>
-class SharedCells {
- public:
-  __device__ Cell* at(int cell) const {
-    return static_cast<Cell*>(__cvta_shared_to_generic(address_ + cell * unsigned{sizeof(Cell)}));
-  }
-
- private:
-  unsigned address_ =
-      gpu::settled(static_cast<unsigned>(__cvta_generic_to_shared(gpu::shared_memory<Cell>())));
-};
-
 /// Applies a region's updates to a tile. A block that has all of the tile's updates takes it from
 /// the data to the output; blocks that share them start from nothing, and add to the global cells.
 template <typename R>
@@ -151,7 +138,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
     cells.load(pointers.data);
   }
   __syncthreads();
-  const SharedCells<Cell> shared;
+  const gpu::SharedArray<Cell> shared;
   updates.drain(nullptr, cells.window(), [&](auto& batch) {
     if constexpr (kReplaces<R>) {
       // An update that looks like no update goes straight to its global cell.
@@ -162,7 +149,7 @@ __global__ void __launch_bounds__(kMaxTileThreads) tile(const __grid_constant__ 
         });
     }
     if (batch.repeats() >= R::kRepeatsThatQueue) batch.combine_repeats();
-    batch.for_each([&](int at, Cell value) { R::apply(shared.at(at), value); });
+    batch.for_each([&](int at, Cell value) { R::apply(&shared[at], value); });
   });
   __syncthreads();
   if (is_shared) {
