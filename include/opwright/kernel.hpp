@@ -71,7 +71,7 @@ struct Implementation {
   /// For inputs that cannot take just any value, such as indices.
   std::optional<ValueRange> (*input_range)(const Call& call, std::size_t input) = nullptr;
   /// A workspace that suffices on the GPU for every call with no extent above those of `largest`,
-  /// which may itself break the spec's rules. It is needed only if a smaller call can take more.
+  /// which may itself break the spec's rules. Without it, TensorRT reserves no workspace.
   std::size_t (*cuda_workspace_bound)(const Call& largest, const Target& target) = nullptr;
   /// Tunables that between them reach every launch policy on each kind of device, for tests.
   std::vector<Tunables> cpu_policies;

@@ -68,6 +68,14 @@ Call bind_case(const Operator& op, const Case& test) {
   return op.bind(std::move(inputs), test.attributes, names_of(test.outputs));
 }
 
+std::optional<Call> try_to_bind(const Operator& op, const Case& test) {
+  try {
+    return bind_case(op, test);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Trial::Trial(Operator op, Case test)
     : op_(std::move(op)),
       test_(std::move(test)),

@@ -11,6 +11,8 @@ namespace opwright {
 
 /// Throws `refused` if the operator does not accept the call.
 Call bind_case(const Operator& op, const Case& test);
+/// Nothing where `bind_case` would throw.
+std::optional<Call> try_to_bind(const Operator& op, const Case& test);
 
 /// A case that is bound to an operator and has its inputs made. It judges any number of results,
 /// and computes what it expects only once.

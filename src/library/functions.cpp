@@ -7,18 +7,12 @@
 #include "core/fail.hpp"
 #include "kernels/cpu/parallel.hpp"
 #include "library/library.hpp"
+#include "spec/bind.hpp"
 
 namespace opwright {
 namespace {
 
 using Descs = std::vector<std::optional<TensorDesc>>;
-
-std::vector<TensorView> views_without_data(const Descs& descs, Device device) {
-  std::vector<TensorView> views;
-  for (const std::optional<TensorDesc>& desc : descs)
-    views.emplace_back(nullptr, desc.value_or(TensorDesc()), device);
-  return views;
-}
 
 class FunctionKernel final : public Kernel {
  public:

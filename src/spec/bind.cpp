@@ -141,4 +141,13 @@ Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attribut
   return std::move(inferred.call);
 }
 
+std::vector<TensorView> views_without_data(const InputDescs& descs, Device device) {
+  std::vector<TensorView> views;
+  views.reserve(descs.size());
+  for (const std::optional<TensorDesc>& desc : descs) {
+    views.emplace_back(nullptr, desc.value_or(TensorDesc()), device);
+  }
+  return views;
+}
+
 }  // namespace opwright

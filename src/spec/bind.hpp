@@ -46,4 +46,7 @@ Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attribut
                const std::vector<std::string>& optional_outputs = {},
                Strides strides = Strides::refuse);
 
+/// A view for each of a call's inputs or outputs, whether it has that one or not.
+std::vector<TensorView> views_without_data(const InputDescs& descs, Device device);
+
 }  // namespace opwright

@@ -30,7 +30,7 @@ BUILDS_ON = {
     "cli": ["api", "harness", "generate", "doctor"],
 }
 # The code of a host that plays the runtime's part for `test` and `doctor`, and is in no plugin.
-DRIVER = re.compile(r"src/hosts/\w+/(driver/|test_host\.|one_node_model\.)")
+DRIVER = re.compile(r"src/hosts/\w+/driver/")
 # The typed C++ functions, each library's list of other people's names, and the ONNX rewrites.
 MAY_NAME_OPERATORS = re.compile(
     r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/model/"

@@ -97,14 +97,6 @@ std::string reason_to_skip(const OpSpec& spec, const Case& test, Device device) 
   return {};
 }
 
-std::optional<Call> try_to_bind(const Operator& op, const Case& test) {
-  try {
-    return bind_case(op, test);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 // A call that the spec refuses must be refused by the library, so we make it all the same.
 void make_bad_call(const Runtime& runtime, const OpSpec& spec, const Case& test, Device device) {
   Call call{.attributes = test.attributes};

@@ -58,7 +58,7 @@ class Attempt {
     // Engines may use the stream until they are gone.
     const auto stream = device_.is_cuda() ? gpu::make_stream(device_.index) : nullptr;
     std::vector<Engine> engines = build_engines(layer, device_);
-    if (test_.error && !is_bound()) {
+    if (test_.error && !try_to_bind(op_, test_)) {
       outcome.failure = fmt::format("the plugin should refuse the call for '{}'", *test_.error);
       return;
     }
@@ -84,15 +84,6 @@ class Attempt {
       if (has_device || error.kind() != ErrorKind::refused) throw;
       // Many plugins ask for the GPU's properties as they are created.
       fail(ErrorKind::unavailable, "perhaps for want of a GPU, {}", error.what());
-    }
-  }
-
-  bool is_bound() const {
-    try {
-      bind_case(op_, test_);
-      return true;
-    } catch (const Error&) {
-      return false;
     }
   }
 

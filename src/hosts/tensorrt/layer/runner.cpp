@@ -71,24 +71,14 @@ void clear(const TensorView& tensor, std::size_t bytes, Stream stream) {
   }
 }
 
-std::vector<TensorView> views_for(const std::vector<std::optional<TensorDesc>>& descs,
-                                  Device device) {
-  std::vector<TensorView> views;
-  views.reserve(descs.size());
-  for (const std::optional<TensorDesc>& desc : descs)
-    views.push_back(desc ? TensorView(nullptr, *desc, device) : TensorView());
-  return views;
-}
-
 }  // namespace
 
 void use_cpu(bool is_used) { is_on_cpu = is_used; }
 
 std::size_t workspace_bound(const Layer& layer, Ports largest) {
-  if (is_on_cpu) return 0;
-  if (const auto bound = layer.op().implementation().cuda_workspace_bound)
-    return bound(unchecked_call(layer, largest), current_target());
-  return layer.op().plan(checked_call(layer, largest), current_target()).workspace_size();
+  const auto bound = layer.op().implementation().cuda_workspace_bound;
+  if (is_on_cpu || bound == nullptr) return 0;
+  return bound(unchecked_call(layer, largest), current_target());
 }
 
 Runner::~Runner() { log_reported_fault(); }
@@ -102,12 +92,13 @@ void Runner::prepare(const Layer& layer, Ports ports) {
   const Target target = current_target();
   const Plan plan = layer.op().plan(call, target);
   // The engine reserved the bound of its largest shapes, which is no less than that of these.
+  // Without a bound, a smaller call might need more, so none was reserved.
   const auto bound = layer.op().implementation().cuda_workspace_bound;
   Prepared next{{ports.begin(), ports.end()},
                 plan,
-                !is_on_cpu && (bound == nullptr || plan.workspace_size() <= bound(call, target)),
-                views_for(call.inputs, target.device),
-                views_for(call.outputs, target.device)};
+                !is_on_cpu && bound != nullptr && plan.workspace_size() <= bound(call, target),
+                views_without_data(call.inputs, target.device),
+                views_without_data(call.outputs, target.device)};
   for (std::size_t i = 0; i < layer.output_count(); ++i) {
     const Port& port = ports[layer.settings().input_count + i];
     const bool is_padded = bytes_of(port) > product(port.shape) * size_of(port.dtype);

@@ -12,7 +12,8 @@ namespace opwright::tensorrt {
 /// test them. TensorRT itself never runs a layer that way.
 void use_cpu(bool is_used);
 
-/// A workspace that suffices for these ports and for all smaller ones.
+/// A workspace that suffices for these ports and for all smaller ones, or 0 if the operator
+/// states no bound. Each run then takes its own from the stream's pool.
 std::size_t workspace_bound(const Layer& layer, Ports largest);
 
 /// Runs one layer for one execution context, so from one thread at a time.
