@@ -42,7 +42,9 @@ HWY_NOINLINE void interleave(const T* planes, std::int64_t channels, std::int64_
     for (std::int64_t first = 0; first < kStageChannels; first += 4) {
       Quad quad;
       for (int i = 0; i < 4; ++i) {
-        quad[i] = load(kFloats, planes + std::min(first + i, channels - 1) * pixels + pixel, count);
+        const T* plane = planes + std::min(first + i, channels - 1) * pixels;
+        prefetch(plane, pixel + 4 * kLineElements<T>);
+        quad[i] = load(kFloats, plane + pixel, count);
       }
       quad = transpose(quad);
       float* corner = to + pixel * kStageChannels + first;

@@ -18,17 +18,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace opwright::scatter_elements_op::HWY_NAMESPACE {
 
-template <typename Index>
-HWY_INLINE bool are_below(const Index* indices, std::int64_t length, std::int64_t limit) {
-  const hn::ScalableTag<Index> d;
-  const auto last = hn::Set(d, limit - 1);
-  auto outside = hn::Zero(d);
-  for_each_vector(d, length, [&](std::int64_t i, auto count) OPWRIGHT_INLINE {
-    outside = hn::Or(outside, excess(load(d, indices + i, count), last));
-  });
-  return !any_negative(outside);
-}
-
 /// An index that does not fit the lanes of `d` becomes their lowest value.
 template <typename D, typename Index, typename Count>
 HWY_INLINE hn::Vec<D> load_indices(D d, const Index* from, Count count) {
@@ -123,8 +112,6 @@ class Batches {
       index_pattern_.repeat(axis.step, axis.stride.index);
       update_pattern_.repeat(axis.step, axis.stride.update);
     }
-    are_indices_slots_ = totals.target_stride == 1 && tile.targets.count == geometry.targets &&
-                         geometry.positions.stride.index == 1 && axes_[2].step == 1;
     upcoming_ = advance();
     convert(slot_pattern.offsets(), upcoming_.size, first_slots_.data());
   }
@@ -142,16 +129,8 @@ class Batches {
 
   std::int64_t count() const { return count_; }
   std::int64_t total_origin() const { return current_.at.data; }
-  /// Calls `body(slots)` with the total that each update goes to, from the total origin.
-  template <typename Body>
-  HWY_INLINE void with_slots(Body body) const {
-    if (!are_indices_slots_ || index_bytes_ == sizeof(std::int32_t)) {
-      body(are_indices_slots_ ? static_cast<const std::int32_t*>(job_.indices) + current_.at.index
-                              : slots_.data());
-    } else {
-      body(static_cast<const std::int64_t*>(job_.indices) + current_.at.index);
-    }
-  }
+  /// The total that each update goes to, from the total origin.
+  const std::int32_t* slots() const { return slots_.data(); }
   /// One of those seen so far.
   std::optional<std::int64_t> bad_index() const { return bad_index_; }
 
@@ -207,8 +186,6 @@ class Batches {
   void find_slots() {
     const Index* indices = static_cast<const Index*>(job_.indices) + current_.at.index;
     count_ = current_.size;
-    are_indices_slots_ = are_indices_slots_ && are_below(indices, count_, tile_.targets.count);
-    if (are_indices_slots_) return;
     Staging<Index> staging;
     indices = index_pattern_.pack(indices, count_, staging);
     const std::int64_t targets = job_.geometry.targets;
@@ -267,8 +244,6 @@ class Batches {
   Box current_;
   Box upcoming_;
   bool is_done_ = false;
-  /// True for a scatter along the last axis, until an index is negative or out of range.
-  bool are_indices_slots_;
   std::int64_t count_ = 0;
   std::optional<std::int64_t> bad_index_;
 };

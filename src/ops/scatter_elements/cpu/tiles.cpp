@@ -12,29 +12,15 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/simd-inl.hpp"
-#include "ops/scatter_elements/cpu/batches-inl.hpp"
+#include "ops/scatter_elements/cpu/combine-inl.hpp"
+#include "ops/scatter_elements/cpu/elements-inl.hpp"
 #include "ops/scatter_elements/cpu/indices-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opwright::scatter_elements_op::HWY_NAMESPACE {
 namespace {
 
-// T is the type of the tensors and Total that of the totals. A mean accumulates as `add`.
-
-template <Reduction kReduction, typename V>
-HWY_INLINE V combine(V total, V update) {
-  if constexpr (kReduction == Reduction::none) {
-    return update;
-  } else if constexpr (kReduction == Reduction::add) {
-    return hn::Add(total, update);
-  } else if constexpr (kReduction == Reduction::mul) {
-    return hn::Mul(total, update);
-  } else {
-    auto wins = kReduction == Reduction::min ? hn::Lt(update, total) : hn::Gt(update, total);
-    if constexpr (std::is_floating_point_v<hn::TFromV<V>>) wins = hn::Or(wins, hn::IsNaN(update));
-    return hn::IfThenElse(wins, update, total);
-  }
-}
+// T is the type of the tensors and Total that of the totals.
 
 template <typename Total>
 Total identity(Reduction reduction) {
@@ -197,73 +183,6 @@ void add_rows(const Job& job, const Tile& tile, const Totals& totals) {
   for (std::int64_t at = 0; totals.counts != nullptr && at < tile.size(); at += length) {
     std::fill_n(totals.counts + at + 1, length - 1, totals.counts[at]);
   }
-}
-
-// ---- Updates, an element at a time.
-
-// An integer gets from a store to the next load sooner if it stays out of the vector registers.
-template <Reduction kReduction, typename Total>
-HWY_INLINE Total combine_one(Total total, Total update) {
-  if constexpr (std::is_floating_point_v<Total>) {
-    const hn::CappedTag<Total, 1> d;
-    return hn::GetLane(combine<kReduction>(hn::Set(d, total), hn::Set(d, update)));
-  } else if constexpr (kReduction == Reduction::min || kReduction == Reduction::max) {
-    return kReduction == Reduction::min ? std::min(total, update) : std::max(total, update);
-  } else {
-    const auto a = static_cast<std::make_unsigned_t<Total>>(total);
-    const auto b = static_cast<std::make_unsigned_t<Total>>(update);
-    return kReduction == Reduction::add ? a + b : kReduction == Reduction::mul ? a * b : b;
-  }
-}
-
-// Neighbouring updates may share a target, so this one step cannot use whole vectors.
-template <Reduction kReduction, typename Total, typename Slot>
-HWY_NOINLINE void combine_each(Total* totals, const Slot* slots, const Total* updates,
-                               std::int64_t count, const std::array<Lookahead, 2> upcoming) {
-  const auto apply = [&](std::int64_t i, std::int64_t run) OPWRIGHT_INLINE {
-    Total total = totals[slots[i]];
-    for (std::int64_t k = 0; k < run; ++k) total = combine_one<kReduction>(total, updates[i + k]);
-    totals[slots[i]] = total;
-  };
-  constexpr int kGroup = 8;
-  std::int64_t i = 0;
-  for (; i + kGroup <= count; i += kGroup) {
-    for (const Lookahead& tensor : upcoming) tensor.fetch(i);
-    // Sorted indices would make each update wait for the store of the one before.
-    if (HWY_UNLIKELY(slots[i] == slots[i + kGroup - 1]) &&
-        std::count(slots + i, slots + i + kGroup, slots[i]) == kGroup) {
-      apply(i, kGroup);
-      continue;
-    }
-    HWY_UNROLL(8)
-    for (int k = 0; k < kGroup; ++k) apply(i + k, 1);
-  }
-  for (; i < count; ++i) apply(i, 1);
-}
-
-template <typename T, typename Total, Reduction kReduction>
-std::optional<std::int64_t> add_elements(const Job& job, const Tile& tile, const Totals& totals) {
-  Batches batch(job, tile, totals);
-  Staging<T> packed;
-  Staging<Total> widened;
-  while (batch.next()) {
-    const std::int64_t count = batch.count();
-    const Total* updates = widened.data();
-    if constexpr (std::is_same_v<T, Total>) {
-      updates = batch.updates(packed);
-    } else {
-      convert(batch.updates(packed), count, widened.data());
-    }
-    batch.with_slots([&](const auto* slots) {
-      combine_each<kReduction>(static_cast<Total*>(totals.values) + batch.total_origin(), slots,
-                               updates, count,
-                               {batch.upcoming_indices(), batch.upcoming_updates<T>()});
-      if (kReduction != Reduction::add || totals.counts == nullptr) return;
-      std::int64_t* counts = totals.counts + batch.total_origin();
-      for (std::int64_t i = 0; i < count; ++i) ++counts[slots[i]];
-    });
-  }
-  return batch.bad_index();
 }
 
 template <typename T, typename Total, Reduction kReduction>
