@@ -55,6 +55,7 @@ HWY_NOINLINE void interleave(const T* planes, std::int64_t channels, std::int64_
   });
 }
 
+// Writes whole fours of channels.
 template <typename T>
 HWY_NOINLINE void deinterleave(const float* from, std::int64_t channels, std::int64_t pixels,
                                T* planes) {
@@ -66,7 +67,7 @@ HWY_NOINLINE void deinterleave(const float* from, std::int64_t channels, std::in
     }
     quad = transpose(quad);
     for (int i = 0; i < 4; ++i) {
-      if (first + i < channels) store(quad[i], planes + (first + i) * pixels + pixel, count);
+      store(quad[i], planes + (first + i) * pixels + pixel, count);
     }
   };
   for (std::int64_t first = 0; first < channels; first += 4) {
@@ -87,6 +88,7 @@ HWY_INLINE void sample_row(const float* pixels, std::int64_t width, Tap y, const
     std::fill_n(to, count * kStageChannels, 0.0F);
     return;
   }
+  HWY_UNROLL(2)
   for (std::int64_t column = 0; column < count; ++column, to += kStageChannels) {
     const Tap x = columns[column];
     if (HWY_UNLIKELY(!x.is_inside())) {
