@@ -206,18 +206,6 @@ HWY_INLINE void in_streams(std::int64_t length, std::int64_t piece, Body body) {
   }
 }
 
-/// convert() for a run that is likely to be in no cache.
-template <typename From, typename To>
-HWY_NOINLINE void convert_far(const From* from, std::int64_t length, To* to, Stores stores) {
-  constexpr std::int64_t kPiece = 8 * kLineElements<From>;
-  if (stores == Stores::streamed || length < 16 * kPiece) return convert(from, length, to, stores);
-  in_streams(length, kPiece, [&](Range piece) OPWRIGHT_INLINE {
-    prefetch(from, piece.first + 2 * kPiece, kPiece);
-    prefetch(to, piece.first + 2 * kPiece, kPiece);
-    convert(from + piece.first, piece.count, to + piece.first);
-  });
-}
-
 }  // namespace opwright::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -32,6 +32,8 @@ HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const 
   const std::int64_t width = problem.width;
   const std::int64_t columns = patch.columns.count;
   const T* image = maps + patch.box / problem.boxes * problem.image_pixels() * pitch;
+  // In samples, for prefetching.
+  const std::int64_t ahead = std::min(ceil_div(16 * kLineElements<T>, channels), columns);
   const T* image_end = image + (problem.image_pixels() - 1) * pitch + channels;
   for (std::int64_t row = 0; row < patch.rows.count; ++row) {
     const Tap y = taps.rows[row];
@@ -45,10 +47,14 @@ HWY_NOINLINE void crop_pixels(const Problem& problem, const Patch& patch, const 
         continue;
       }
       const Corners corners = corners_of(image, width, pitch, y, x);
-      const Corners below = corners_of(image, width, pitch, next_y.is_inside() ? next_y : y, x);
+      const bool wraps = column + ahead >= columns;
+      const Tap later_x = taps.columns[column + ahead - (wraps ? columns : 0)];
+      const Corners later =
+          corners_of(image, width, pitch, wraps && next_y.is_inside() ? next_y : y,
+                     later_x.is_inside() ? later_x : x);
       for_each_vector(
           kFloats, channels, stores, to, [&](std::int64_t channel, auto count) OPWRIGHT_INLINE {
-            if (channel % kLineElements<T> < kLanes) below.fetch(channel);
+            if (channel % kLineElements<T> < kLanes) later.fetch(channel);
             if constexpr (kIsWhole<decltype(count)>) {
               store(corners.sample(kFloats, channel), to + channel, count);
             } else {

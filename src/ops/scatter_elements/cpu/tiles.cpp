@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -72,7 +73,13 @@ void start(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores s
   const auto* data = static_cast<const T*>(job.data);
   for_each_run(data, job.geometry, tile, totals,
                [&](std::int64_t from, std::int64_t to, std::int64_t length) {
-                 convert_far(data + from, length, static_cast<Total*>(totals.values) + to, stores);
+                 Total* values = static_cast<Total*>(totals.values) + to;
+                 // A long memcpy writes whole lines without reading them first.
+                 if (std::is_same_v<T, Total> && stores == cpu::Stores::cached && length >= 1024) {
+                   std::memcpy(values, data + from, length * sizeof(T));
+                 } else {
+                   convert(data + from, length, values, stores);
+                 }
                });
   if (totals.counts != nullptr) std::fill_n(totals.counts, tile.size(), 1);
 }
