@@ -99,13 +99,20 @@ def copy_of(tensor: torch.Tensor, is_misaligned: bool) -> torch.Tensor:
     return memory.as_strided(tensor.shape, tensor.stride())
 
 
+def output_bytes(line: Workload) -> int:
+    shape = line.get("data") or line["nchw"]
+    if "crop" in line:
+        shape = [*shape[:2], line["boxes_per_image"], *line["crop"]]
+    return math.prod(shape) * dtype_of(line).itemsize * (2 if line.get("sum_output") else 1)
+
+
 def make_sets(line: Workload, device: str) -> list[Tensors]:
     """Copies of the inputs to rotate over, so that the caches do not serve them."""
     torch.manual_seed(line.get("seed", 0))
     with torch.device(device):
         first = MAKERS[family(line)](line)
     size = sum(tensor.untyped_storage().nbytes() for tensor in first.values())
-    count = min(max(math.ceil(100e6 / size), 3), 100)
+    count = min(max(math.ceil(200e6 / (size + output_bytes(line))), 3), 100)
     is_misaligned = bool(line.get("misaligned"))
     return [
         {name: copy_of(tensor, is_misaligned) for name, tensor in first.items()}
