@@ -43,6 +43,7 @@ class Merger {
         sums = sums.across(lanes());
       }
       const Statistics found(sums, origin, params_->inverse_group_size, params_->problem.epsilon);
+      if (pass > 0) __syncwarp();  // The other lanes have read their origin from there.
       if (has_group && lane_ == 0) statistics(*params_)[group_] = found;
       is_rough = has_group && found.is_rough<T>();
     }

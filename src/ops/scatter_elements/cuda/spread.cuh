@@ -11,6 +11,9 @@ __global__ void __launch_bounds__(kThreads, kSpreadBlocks)
     spread(const __grid_constant__ SpreadParams params) {
   using T = typename R::Element;
   using Cell = typename R::Cell;
+  // Only long runs are worth combining, but for a product, whose atomic retries here too.
+  constexpr int kRepeatsThatQueue =
+      std::is_same_v<R, Reducer<T, Reduction::mul>> ? R::kRepeatsThatQueue : 26;
   __shared__ HotLines<R, Int> hot;
   const Layout& layout = params.layout;
   auto* cells = static_cast<Cell*>(params.pointers.cells);
@@ -30,8 +33,8 @@ __global__ void __launch_bounds__(kThreads, kSpreadBlocks)
     }
   };
   const auto use = [&](auto& batch) {
-    // Short runs cost more to combine than their atomics do, and equal stores merge by themselves.
-    if (!kReplaces<R> && batch.repeats() >= 26) batch.combine_repeats();
+    // Equal stores merge by themselves.
+    if (!kReplaces<R> && batch.repeats() >= kRepeatsThatQueue) batch.combine_repeats();
     if (!params.is_in_order && batch.has(0) && hot.sample(batch.cells[0])) {
       batch.take([&](Int at, Cell value) { return hot.apply(at, value); });
     }
