@@ -28,14 +28,8 @@ EXCEPTIONS = {
     "bench/README.md": {
         "--peers bench/peers-h100.csv": Except(shorter={".csv": ".csv --filter sd15_8"}),
         "side_by_side": Except(shorter={".jsonl": ".jsonl --filter sd15_8 --no-compile"}),
-        "make_sweep.py": Except(
-            shorter={
-                "--count 200": "--count 1 --most-megabytes 1",
-                # The chart needs every workload's time on an H100.
-                "opwright bench bench/workloads.jsonl": "#",
-                "python bench/make_chart.py": "#",
-            }
-        ),
+        "make_sweep.py": Except(shorter={"--count 200": "--count 1 --most-megabytes 1"}),
+        "make_chart.py": Except("it needs matplotlib, and every workload's time on an H100"),
     },
     "docs/generate.md": {
         "libnvinfer_vc_plugin": Except("it needs NVIDIA's plugin; `make test-examples` has it"),
@@ -62,7 +56,7 @@ EXCEPTIONS = {
         "compute-sanitizer": needs(
             "a GPU and compute-sanitizer",
             _native.cuda_device_count() and shutil.which("compute-sanitizer"),
-            shorter={"PROBLEMS=8": "PROBLEMS=1", "*Random*": "GroupNorm*Random*"},
+            shorter={"PROBLEMS=20": "PROBLEMS=1", "*Random*": "GroupNorm*Random*"},
         ),
     },
 }
