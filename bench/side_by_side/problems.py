@@ -100,7 +100,7 @@ def copy_of(tensor: torch.Tensor, is_misaligned: bool) -> torch.Tensor:
 
 
 def output_bytes(line: Workload) -> int:
-    shape = line.get("data") or line["nchw"]
+    shape: list[int] = line.get("data") or line["nchw"]
     if "crop" in line:
         shape = [*shape[:2], line["boxes_per_image"], *line["crop"]]
     return math.prod(shape) * dtype_of(line).itemsize * (2 if line.get("sum_output") else 1)

@@ -1,10 +1,12 @@
-// What both ways of cropping share. Part of crops.cpp, and included once for each target.
+// What all ways of cropping share. Part of crops.cpp, and included once for each target.
 #if defined(OPWRIGHT_CROP_AND_RESIZE_BLEND_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef OPWRIGHT_CROP_AND_RESIZE_BLEND_INL
 #undef OPWRIGHT_CROP_AND_RESIZE_BLEND_INL
 #else
 #define OPWRIGHT_CROP_AND_RESIZE_BLEND_INL
 #endif
+
+#include <array>
 
 #include "kernels/cpu/simd-inl.hpp"
 #include "ops/crop_and_resize/cpu/crops.hpp"
@@ -17,6 +19,11 @@ using namespace cpu::HWY_NAMESPACE;
 inline constexpr hn::ScalableTag<float> kFloats;
 inline constexpr std::int64_t kLanes = kLanesOf<decltype(kFloats)>;
 using Floats = hn::Vec<decltype(kFloats)>;
+
+struct PatchTaps {
+  std::array<Tap, kMaxPatchSide> rows;
+  std::array<Tap, kMaxPatchSide> columns;
+};
 
 template <typename V>
 HWY_INLINE V mix(V a, V b, V fraction) {

@@ -6,7 +6,8 @@
 #define HWY_TARGET_INCLUDE "ops/crop_and_resize/cpu/crops.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/crop_and_resize/cpu/direct-inl.hpp"
+#include "ops/crop_and_resize/cpu/pixels-inl.hpp"
+#include "ops/crop_and_resize/cpu/planes-inl.hpp"
 #include "ops/crop_and_resize/cpu/staged-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
