@@ -103,7 +103,8 @@ def output_bytes(line: Workload) -> int:
     shape: list[int] = line.get("data") or line["nchw"]
     if "crop" in line:
         shape = [*shape[:2], line["boxes_per_image"], *line["crop"]]
-    return math.prod(shape) * dtype_of(line).itemsize * (2 if line.get("sum_output") else 1)
+    outputs = 2 if line.get("sum_output") else 1
+    return outputs * math.prod(shape) * int(dtype_of(line).itemsize)
 
 
 def make_sets(line: Workload, device: str) -> list[Tensors]:
