@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-files() { git ls-files --cached --others --exclude-standard "$@"; }
+files() { git ls-files --cached --others --exclude-standard "$@" ':!tests/released/*/*'; }
 
 files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 .deps/venv/bin/ruff format --check --quiet .
