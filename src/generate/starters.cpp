@@ -86,16 +86,6 @@ std::string cpu_file(const OperatorNames& op) {
 
 }  // namespace
 
-bool lacks_shape_rule(const TensorSpec& output) {
-  const auto is_open = [](const Extent& extent) {
-    return extent.kind == Extent::Kind::any ||
-           (extent.kind == Extent::Kind::run && extent.expr.name.empty());
-  };
-  return std::ranges::any_of(output.forms, [&](const Form& form) {
-    return form.shape ? std::ranges::any_of(*form.shape, is_open) : form.like.empty();
-  });
-}
-
 std::vector<File> starter_files(std::string_view library,
                                 const std::vector<OperatorNames>& operators,
                                 const std::filesystem::path& prefix) {

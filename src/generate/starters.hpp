@@ -18,9 +18,6 @@ struct File {
   std::string text;
 };
 
-/// Whether some extent of the output, or its rank, has no rule.
-bool lacks_shape_rule(const TensorSpec& output);
-
 /// All but the spec. `prefix` is where the build looks for opwright if it is not told.
 std::vector<File> starter_files(std::string_view library,
                                 const std::vector<OperatorNames>& operators,

@@ -24,6 +24,16 @@ const std::vector<std::string>& interface_names() {
   return names;
 }
 
+bool lacks_shape_rule(const TensorSpec& output) {
+  const auto is_open = [](const Extent& extent) {
+    return extent.kind == Extent::Kind::any ||
+           (extent.kind == Extent::Kind::run && extent.expr.name.empty());
+  };
+  return std::ranges::any_of(output.forms, [&](const Form& form) {
+    return form.shape ? std::ranges::any_of(*form.shape, is_open) : form.like.empty();
+  });
+}
+
 std::size_t input_position(const OpSpec& spec, std::string_view name) {
   const std::size_t position = position_of(spec.inputs, name);
   if (position < spec.inputs.size()) return position;

@@ -216,6 +216,13 @@ std::size_t position_of(const std::vector<Item>& items, std::string_view name) {
   return found == nullptr ? items.size() : found - items.data();
 }
 
+inline std::int64_t required_count(const std::vector<TensorSpec>& tensors) {
+  return std::ranges::count(tensors, false, &TensorSpec::optional);
+}
+
+/// Whether the spec leaves the rank or an extent of `output` to a shape function.
+bool lacks_shape_rule(const TensorSpec& output);
+
 /// Refuses an unknown name, and suggests a near one.
 std::size_t input_position(const OpSpec& spec, std::string_view name);
 

@@ -23,18 +23,19 @@ def value(name, shape, dtype=np.float32):
     )
 
 
-def load(nodes, inputs, outputs, weights=None, threads=0, skipped=None):
+def load(nodes, inputs, outputs, weights=None, threads=0):
     initializers = [numpy_helper.from_array(array, name) for name, array in (weights or {}).items()]
-    opsets = [("", 21), (OURS, 1), (MICROSOFT, 1)]
+    domains = {node.domain for node in nodes}
+    opsets = [("", 21), *((domain, 1) for domain in domains - {""})]
     model = helper.make_model(
         helper.make_graph(nodes, "model", inputs, outputs, initializers),
-        opset_imports=[helper.make_opsetid(*opset) for opset in opsets if opset[0] != skipped],
+        opset_imports=[helper.make_opsetid(*opset) for opset in opsets],
         ir_version=10,
     )
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    if skipped:
-        options.add_session_config_entry("opwright.skip_domain", skipped)
+    if MICROSOFT in domains:
+        options.add_session_config_entry("opwright.microsoft_domain", "1")
     options.register_custom_ops_library(str(PREFIX / "lib/libopwright_onnxruntime.so"))
     return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
@@ -127,13 +128,14 @@ def test_optional_tensors(outputs, bias):
 
 
 @pytest.mark.parametrize("reduction", ["add", "mul", "min", "max"])
-def test_scatter_matches_the_runtimes_own_and_spares_data_that_is_used_again(reduction):
-    def run(domain):
+@pytest.mark.parametrize("name", ["ScatterElements", "ScatterElements_opwright"])
+def test_scatter_matches_the_runtimes_own_and_spares_data_that_is_used_again(name, reduction):
+    def run(domain, name):
         attributes = {"domain": domain, "axis": 1, "reduction": reduction}
         nodes = [
             helper.make_node("Neg", ["data"], ["a"]),
-            helper.make_node("ScatterElements", ["a", "indices", "updates"], ["b"], **attributes),
-            helper.make_node("ScatterElements", ["b", "indices", "updates"], ["c"], **attributes),
+            helper.make_node(name, ["a", "indices", "updates"], ["b"], **attributes),
+            helper.make_node(name, ["b", "indices", "updates"], ["c"], **attributes),
             helper.make_node("Sub", ["c", "a"], ["y"]),
         ]
         inputs = [value(name, array.shape, array.dtype) for name, array in feed.items()]
@@ -144,7 +146,7 @@ def test_scatter_matches_the_runtimes_own_and_spares_data_that_is_used_again(red
         "indices": RANDOM.integers(-9, 9, (6, 20)),
         "updates": normal(6, 20),
     }
-    np.testing.assert_allclose(run(OURS), run(""), 1e-5, 1e-5)
+    np.testing.assert_allclose(run(OURS, name), run("", "ScatterElements"), 1e-5, 1e-5)
 
 
 def test_a_bad_index_fails_one_run_only():
@@ -207,15 +209,29 @@ def test_concurrent_runs_of_many_shapes_give_the_same_bits(threads):
         np.testing.assert_array_equal(y, again)
 
 
-def test_a_model_without_the_microsoft_import_loads_if_that_domain_is_skipped():
+def test_the_runtime_can_fuse_a_model_beside_the_library():
     weights = {"gamma": normal(8), "beta": normal(8)}
     nodes = [
         helper.make_node("GroupNorm", ["x", *weights], ["y"], domain=OURS, groups=2),
         helper.make_node("Sigmoid", ["y"], ["gate"]),
         helper.make_node("Mul", ["y", "gate"], ["z"]),
     ]
-    session = load(nodes, [value("x", [1, 3, 8])], [value("z", None)], weights, skipped=MICROSOFT)
+    session = load(nodes, [value("x", [1, 3, 8])], [value("z", None)], weights)
     x = normal(1, 3, 8)
     (z,) = session.run(None, {"x": x})
     y = group_norm(x, 2, *weights.values())
     np.testing.assert_allclose(z, y / (1 + np.exp(-y)), atol=1e-5)
+
+
+def test_a_model_with_none_of_our_operators_loads_beside_the_library():
+    nodes = [helper.make_node("Sigmoid", ["x"], ["s"]), helper.make_node("Mul", ["x", "s"], ["y"])]
+    x = normal(4)
+    (y,) = load(nodes, [value("x", [4])], [value("y", [4])]).run(None, {"x": x})
+    np.testing.assert_allclose(y, x / (1 + np.exp(-x)), atol=1e-6)
+
+
+def test_a_setting_that_is_neither_on_nor_off_is_refused():
+    options = ort.SessionOptions()
+    options.add_session_config_entry("opwright.microsoft_domain", "true")
+    with pytest.raises(Exception, match="opwright.microsoft_domain must be 0 or 1"):
+        options.register_custom_ops_library(str(PREFIX / "lib/libopwright_onnxruntime.so"))

@@ -34,6 +34,8 @@ def test_nodes_have_what_tensorrt_reads(exported):
         assert attributes["plugin_namespace"].s == b"opwright"
         assert attributes["plugin_version"].s == b"1"
     assert [node["num_outputs"].i for name, node in nodes if name == "SkipGroupNorm"] == [2, 1]
+    assert dict(nodes)["ScatterElements_opwright"]["in_place"].i == 0
+    assert {opset.domain for opset in proto.opset_import} == {"", "ai.opwright"}
 
 
 def test_onnx_runtime_gives_the_same_at_another_shape(exported):

@@ -97,7 +97,10 @@ TEST_P(TensorRtLibrary, TwoLibrariesListTheirOwnPlugins) {
   EXPECT_TRUE(ours.has_entry_point);
   EXPECT_THAT(names(inspect_library(sample())),
               ElementsAre("::Weigh/1", "sample::Stretch/3", "::Many/1"));
-  std::vector<std::string> expected = {"::GroupNorm/1", "::SkipGroupNorm/1"};
+  std::vector<std::string> expected = {"::GroupNorm/1", "::SkipGroupNorm/1",
+                                       "opwright::ScatterElements_opwright/1"};
+  for (const char* name : {"GroupNormalizationPlugin", "CropAndResizeDynamic", "ScatterElements"})
+    expected.push_back(fmt::format("opwright::{}_IPluginV2/1", name));
   for (const Operator& op : builtin_operators())
     expected.push_back(fmt::format("opwright::{}/{}", op.name(), op.spec().version));
   EXPECT_THAT(names(ours), testing::UnorderedElementsAreArray(expected));

@@ -20,6 +20,7 @@ MAJOR = int(trt.__version__.partition(".")[0])
 OURS = BUILD / f"lib/tensorrt-{MAJOR}/libopwright_tensorrt.so"
 SAMPLE = BUILD / f"tests/tensorrt/libsample_{MAJOR}.so"
 NVIDIAS = Path(tensorrt_lean_libs.__file__).with_name(f"libnvinfer_vc_plugin.so.{MAJOR}")
+RELEASED = Path(__file__).resolve().parents[1] / "released/0.1.0/tensorrt"
 HAS_GPU = Path("/dev/nvidiactl").exists()
 
 FIELDS = {
@@ -27,6 +28,7 @@ FIELDS = {
     "GroupNorm": {"groups": 4},
     "GroupNormalizationPlugin": {"num_groups": 4, "eps": 1e-3},
     "ScatterElements": {"reduction": "add", "axis": -1},
+    "ScatterElements_opwright": {"reduction": "add", "broadcast_indices": 1},
     "SkipGroupNorm": {"groups": 4, "num_outputs": 2},
 }
 REPLACED = [
@@ -124,10 +126,37 @@ assert not creator.create_plugin("", trt.PluginFieldCollection([]), trt.TensorRT
                 self.assertLessEqual(set(FIELDS[name]), {f.name for f in creator.field_names})
                 plugin = create(creator, FIELDS[name])
                 self.assertIsNotNone(plugin)
-                if version == "1":
-                    saved = bytes(plugin.serialize())
-                    again = creator.deserialize_plugin("layer", saved)
-                    self.assertEqual((again.plugin_type, bytes(again.serialize())), (name, saved))
+                self.check_recorded_identity(plugin, name, version)
+
+    def check_recorded_identity(self, plugin, name, version):
+        """An engine must find a creator that `load_library` alone has registered."""
+        if version == "2":
+            core = plugin.get_capability_interface(trt.PluginCapabilityType.CORE)
+            identity = (core.plugin_name, core.plugin_version, core.plugin_namespace)
+            self.assertEqual(identity, (name, "1", "opwright"))
+            return
+        plugin.plugin_namespace = ""
+        plugin = plugin.clone()
+        identity = (plugin.plugin_type, plugin.plugin_version, plugin.plugin_namespace)
+        self.assertEqual(identity, (f"{name}_IPluginV2", "1", "opwright"))
+        saved = bytes(plugin.serialize())
+        again = self.registry.get_creator(*identity).deserialize_plugin("layer", saved)
+        self.assertEqual(bytes(again.serialize()), saved)
+
+    def test_the_replacements_take_what_engines_of_the_first_release_hold(self):
+        in_new_process(f"""
+import ctypes, pathlib
+assert ctypes.CDLL({str(OURS)!r}).opwright_replace_nvidia_plugins(None) == 0
+for name, version in {REPLACED}:
+    creator = trt.get_plugin_registry().get_creator(name, version)
+    saved = pathlib.Path({str(RELEASED)!r}, f"{{name}}.v{{int(version) + 1}}.bin").read_bytes()
+    if version == "1":
+        assert creator.deserialize_plugin("layer", saved)
+    else:
+        field = trt.PluginField("opwright", saved, trt.PluginFieldType.UNKNOWN)
+        fields = trt.PluginFieldCollection([field])
+        assert creator.create_plugin("layer", fields, trt.TensorRTPhase.RUNTIME)
+""")
 
     def test_a_users_library_and_nvidias_load_beside_ours(self):
         for library in (SAMPLE, NVIDIAS):

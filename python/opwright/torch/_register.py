@@ -10,7 +10,6 @@ from torch.autograd import forward_ad
 
 from opwright import _native
 from opwright.torch._gradient import RefusedGradient
-from opwright.torch._onnx_imports import import_microsoft_beside
 
 _TENSORS = _native.TorchTensors()
 _BACKENDS = ("CPU", "CUDA")
@@ -101,19 +100,16 @@ class _Kernels:
         return self._result(RefusedGradient.apply(self.overload.name(), outputs, *inputs))
 
     def _onnx_node(self, arguments: tuple[Any, ...]) -> Any:
-        import_microsoft_beside(self.onnx_domain)
         outputs = self.function.infer_outputs(_TENSORS, arguments)
-        attributes = self.function.attributes(arguments)
+        attributes = self.function.plugin_fields(arguments, len(outputs))
         attributes["plugin_version"] = self.function.version
         attributes["plugin_namespace"] = self.plugin_namespace
-        if self.function.takes_num_outputs:
-            attributes["num_outputs"] = len(outputs)
         inputs = list(arguments[: self.function.input_count])
         while inputs[-1] is None:
             inputs.pop()
         return self._result(
             torch.onnx.ops.symbolic_multi_out(
-                f"{self.onnx_domain}::{self.function.name}",
+                f"{self.onnx_domain}::{self.function.node_name}",
                 inputs,
                 attributes,
                 dtypes=[dtype for dtype, _, _ in outputs],

@@ -5,6 +5,7 @@
 
 #include "hosts/onnxruntime/node.hpp"
 #include "hosts/onnxruntime/shape_inference.hpp"
+#include "spec/node_names.hpp"
 #include "spec/signatures.hpp"
 
 namespace opwright::onnxruntime {
@@ -41,8 +42,10 @@ std::size_t first_output_replaces_first_input(int** inputs, int** outputs) {
 // One operator, for one provider and one signature.
 class CustomOp : public OrtCustomOp {
  public:
-  CustomOp(Operator op, DeviceKind device, InputTypes inputs, OptionalOutputs optional_outputs)
+  CustomOp(std::string name, Operator op, DeviceKind device, InputTypes inputs,
+           OptionalOutputs optional_outputs)
       : OrtCustomOp{.version = kApiVersion},
+        name_(std::move(name)),
         op_(std::move(op)),
         device_(device),
         inputs_(std::move(inputs)),
@@ -58,7 +61,7 @@ class CustomOp : public OrtCustomOp {
   static const CustomOp& self(Handle op) { return *static_cast<const CustomOp*>(op); }
 
   void describe() {
-    GetName = [](Handle op) { return self(op).op_.name().c_str(); };
+    GetName = [](Handle op) { return self(op).name_.c_str(); };
     GetExecutionProviderType = [](Handle op) {
       return self(op).device_ == DeviceKind::cuda ? kCudaProvider : nullptr;
     };
@@ -104,6 +107,7 @@ class CustomOp : public OrtCustomOp {
     };
   }
 
+  std::string name_;
   Operator op_;
   DeviceKind device_;
   InputTypes inputs_;
@@ -115,33 +119,46 @@ class CustomOp : public OrtCustomOp {
 class Registry {
  public:
   Registry(const Domains& domains, OptionalOutputs optional_outputs) {
-    for (const auto& [name, operators] : domains) {
-      Ort::CustomOpDomain& registered = domains_.emplace(name, name.c_str()).first->second;
-      for (const Operator& op : operators) {
-        // The runtime takes a node's output types from the custom operator that its inputs match.
-        // Other inputs' types are left to the spec, whose refusals say more than the runtime's.
-        for (const InputTypes& types : type_signatures(op.spec())) {
-          const auto add = [&](DeviceKind device) {
-            registered.Add(&ops_.emplace_back(op, device, types, optional_outputs));
-          };
-          if (op.implementation().plan_cpu != nullptr) add(DeviceKind::cpu);
-          if (op.implementation().plan_cuda != nullptr) add(DeviceKind::cuda);
-        }
-      }
+    for (const auto& [name, domain] : domains) {
+      domains_.push_back({Ort::CustomOpDomain(name.c_str()), domain.enabled_by});
+      for (const Operator& op : domain.operators) add(op, optional_outputs);
     }
   }
 
   void add_to(OrtSessionOptions* options) const {
     Ort::UnownedSessionOptions session(options);
-    const std::string skipped = session.GetConfigEntryOrDefault("opwright.skip_domain", "");
-    for (const auto& [name, domain] : domains_) {
-      if (skipped.empty() || name != skipped) session.Add(domain);
+    for (const auto& [domain, enabled_by] : domains_) {
+      if (enabled_by.empty() || is_enabled(session, enabled_by)) session.Add(domain);
     }
   }
 
  private:
+  struct Registered {
+    Ort::CustomOpDomain domain;
+    std::string enabled_by;
+  };
+
+  static bool is_enabled(Ort::UnownedSessionOptions session, const std::string& entry) {
+    const std::string value = session.GetConfigEntryOrDefault(entry.c_str(), "0");
+    if (value != "0" && value != "1") refuse("{} must be 0 or 1, but is '{}'", entry, value);
+    return value == "1";
+  }
+
+  // The runtime takes a node's output types from the custom operator that its inputs match.
+  // Other inputs' types are left to the spec, whose refusals say more than the runtime's.
+  void add(const Operator& op, OptionalOutputs optional_outputs) {
+    for (const InputTypes& types : type_signatures(op.spec())) {
+      const auto add_for = [&](DeviceKind device) {
+        for (const std::string& name : node_names(op.spec()))
+          domains_.back().domain.Add(&ops_.emplace_back(name, op, device, types, optional_outputs));
+      };
+      if (op.implementation().plan_cpu != nullptr) add_for(DeviceKind::cpu);
+      if (op.implementation().plan_cuda != nullptr) add_for(DeviceKind::cuda);
+    }
+  }
+
   std::list<CustomOp> ops_;
-  std::map<std::string, Ort::CustomOpDomain> domains_;
+  std::vector<Registered> domains_;
 };
 
 }  // namespace

@@ -15,8 +15,14 @@ struct OrtStatus;
 
 namespace opwright::onnxruntime {
 
-/// The operators at opset 1 of each ONNX domain. Two libraries in one session cannot share one.
-using Domains = std::map<std::string, std::vector<Operator>>;
+/// Operators at opset 1 of an ONNX domain. Two libraries in one session cannot share a domain.
+struct Domain {
+  std::vector<Operator> operators;
+  /// If it is not empty, only a session whose entry of this name is 1 gets the domain.
+  std::string enabled_by;
+};
+
+using Domains = std::map<std::string, Domain>;
 
 /// All that a library's `RegisterCustomOps` has to do. It calls `list_domains` only once.
 OrtStatus* register_domains(OrtSessionOptions* options, const OrtApiBase* runtime,

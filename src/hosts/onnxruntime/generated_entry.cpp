@@ -11,7 +11,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessio
   return register_domains(options, runtime, [] {
     Domains domains;
     for (const Operator& op : make_library(glue::library_definition()).operators)
-      domains[domain_of(op.spec())].push_back(op);
+      domains[domain_of(op.spec())].operators.push_back(op);
     return domains;
   });
 }

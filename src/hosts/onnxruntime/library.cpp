@@ -5,9 +5,13 @@
 namespace opwright::onnxruntime {
 namespace {
 
+// Once a library adds to com.microsoft, the runtime cannot load a model that lacks that import and
+// that it fuses to its own operators there. So a session has to ask for that domain.
 Domains own_domains() {
-  return {{kOwnDomain, builtin_operators()},
-          {"com.microsoft", {find_operator("GroupNorm"), find_operator("SkipGroupNorm")}}};
+  return {{kOwnDomain, {builtin_operators()}},
+          {"com.microsoft",
+           {.operators = {find_operator("GroupNorm"), find_operator("SkipGroupNorm")},
+            .enabled_by = "opwright.microsoft_domain"}}};
 }
 
 }  // namespace

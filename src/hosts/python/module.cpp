@@ -9,6 +9,8 @@
 #include "hosts/python/torch/schema.hpp"
 #include "hosts/python/values.hpp"
 #include "opwright/library.hpp"
+#include "spec/node_names.hpp"
+#include "spec/plugin_fields.hpp"
 
 namespace opwright::python {
 namespace {
@@ -38,11 +40,12 @@ std::vector<std::string> attribute_names(const Function& function) {
   return names;
 }
 
-nb::dict attributes_of(const Function& function, const nb::tuple& arguments) {
-  nb::dict attributes;
-  for (const auto& [name, value] : function.bound_attributes(arguments))
-    attributes[name.c_str()] = to_python(value);
-  return attributes;
+nb::dict fields_of(const Function& function, const nb::tuple& arguments, std::size_t outputs) {
+  nb::dict fields;
+  for (const auto& [name, value] :
+       plugin_fields(function.spec(), function.bound_attributes(arguments), outputs))
+    fields[name.c_str()] = to_python(value);
+  return fields;
 }
 
 void define(nb::module_& module) {
@@ -56,6 +59,7 @@ void define(nb::module_& module) {
 
   nb::class_<Function>(module, "Function")
       .def_prop_ro("name", [](const Function& self) { return self.spec().name; })
+      .def_prop_ro("node_name", [](const Function& self) { return node_name(self.spec()); })
       .def_prop_ro("version", [](const Function& self) { return self.spec().version; })
       .def_prop_ro("namespace", [](const Function& self) { return self.spec().name_space; })
       .def_prop_ro("domain", [](const Function& self) { return self.spec().domain; })
@@ -63,7 +67,7 @@ void define(nb::module_& module) {
       .def_prop_ro("input_count", [](const Function& self) { return self.spec().inputs.size(); })
       .def_prop_ro("output_count", [](const Function& self) { return self.spec().outputs.size(); })
       .def_prop_ro("takes_num_outputs", &Function::takes_num_outputs)
-      .def("attributes", attributes_of)
+      .def("plugin_fields", fields_of)
       .def("run", run)
       .def("torch_schema", torch_schema)
       .def("infer_outputs", infer_outputs);

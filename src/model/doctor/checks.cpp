@@ -11,6 +11,7 @@
 #include "opwright/error.hpp"
 #include "spec/attribute_values.hpp"
 #include "spec/bind.hpp"
+#include "spec/plugin_fields.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -133,7 +134,8 @@ void check_stray_attributes(const Node& node, const Names& known, Findings& find
   Names missing = known;
   std::erase_if(missing, [&](const std::string& name) { return node.find(name) != nullptr; });
   for (const Attribute& attribute : node.attributes) {
-    if (std::ranges::count(known, attribute.name) > 0 || attribute.name == kOutputCount ||
+    if (std::ranges::count(known, attribute.name) > 0 || attribute.name == kOutputCountField ||
+        attribute.name == kInPlaceField ||
         std::ranges::count(kParserAttributes, attribute.name) > 0) {
       continue;
     }

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "model/doctor/checks.hpp"
 #include "opwright/library.hpp"
+#include "spec/node_names.hpp"
 #include "spec/own_names.hpp"
 
 namespace opwright::onnx {
@@ -74,7 +75,7 @@ void use_specs(const std::vector<Operator>& operators, Catalogue& catalogue) {
   for (Offer& offer : catalogue.offers) {
     for (const Operator& op : operators) {
       const OpSpec& spec = op.spec();
-      if (spec.name != offer.name) continue;
+      if (std::ranges::count(node_names(spec), offer.name) == 0) continue;
       if (catalogue.host == Host::onnxruntime) {
         if (spec.domain.empty() || is_same_domain(spec.domain, offer.family))
           offer.check = check_against(spec);

@@ -73,8 +73,7 @@ CaseCall::CaseCall(const Operator& op, const Case& test, const CreatorInfo& crea
   };
   for (const auto& [name, value] : test.attributes) {
     fields.push_back(attribute_field(spec, creator, name, value));
-    add_extra(name + std::string(kShapeSuffix),
-              std::vector(value.shape().begin(), value.shape().end()));
+    add_extra(shape_field(name), std::vector(value.shape().begin(), value.shape().end()));
   }
   add_extra(kOutputCountField, outputs.size());
   if (test.in_place) add_extra(kInPlaceField, 1);

@@ -8,44 +8,6 @@
 namespace opwright::tensorrt {
 namespace {
 
-std::int64_t required_count(const std::vector<TensorSpec>& tensors) {
-  return std::ranges::count(tensors, false, &TensorSpec::optional);
-}
-
-std::string shape_field(const std::string& name) { return name + std::string(kShapeSuffix); }
-
-// The fields that are not attributes, as the attributes of a spec, so that the same code checks
-// both.
-OpSpec extras_of(const OpSpec& spec) {
-  OpSpec extras;
-  const auto add = [&](AttributeSpec extra) {
-    if (find_named(spec.attributes, extra.name) == nullptr)
-      extras.attributes.push_back(std::move(extra));
-  };
-  const auto add_count = [&](std::string_view name, std::int64_t least, std::int64_t most) {
-    if (least == most) return;
-    add({.name = std::string(name),
-         .dtype = DType::int32,
-         .min = Bound{least},
-         .max = Bound{most},
-         .default_value = least});
-  };
-  add_count(kOutputCountField, required_count(spec.outputs), std::ssize(spec.outputs));
-  add_count(kInPlaceField, 0, std::ranges::any_of(spec.outputs, [](const TensorSpec& output) {
-              return !output.in_place.empty();
-            }));
-  for (const AttributeSpec& attribute : spec.attributes) {
-    if (!attribute.shape || (attribute.shape->size() < 2 && run_count(*attribute.shape) == 0))
-      continue;
-    add({.name = shape_field(attribute.name),
-         .dtype = DType::int32,
-         .shape = Shape(1),
-         .min = Bound{0},
-         .optional = true});
-  }
-  return extras;
-}
-
 // Nothing for a field that was copied from the creator's list and never filled in.
 std::optional<Attribute> read_field(const AttributeSpec& attribute, FieldView field) {
   const bool is_single = attribute.dtype && !attribute.shape;
@@ -80,7 +42,7 @@ std::vector<std::size_t> chosen_outputs(const OpSpec& spec, std::int64_t count) 
 
 std::vector<FieldInfo> accepted_fields(const OpSpec& spec) {
   std::vector<FieldInfo> fields;
-  const OpSpec extras = extras_of(spec);
+  const OpSpec extras = extra_fields(spec);
   for (const OpSpec* owner : {&spec, &extras}) {
     for (const AttributeSpec& attribute : owner->attributes) {
       fields.push_back({attribute.name, field_type_for(attribute.dtype),
@@ -91,7 +53,7 @@ std::vector<FieldInfo> accepted_fields(const OpSpec& spec) {
 }
 
 Settings settings_from(const OpSpec& spec, std::span<const FieldView> fields) {
-  const OpSpec extra_specs = extras_of(spec);
+  const OpSpec extra_specs = extra_fields(spec);
   Attributes given;
   Attributes extras;
   for (const FieldView& field : fields) {
@@ -122,18 +84,10 @@ Settings settings_from(const OpSpec& spec, std::span<const FieldView> fields) {
 }
 
 std::string save_settings(const OpSpec& spec, const Settings& settings) {
-  const OpSpec extras = extras_of(spec);
   std::vector<Field> fields;
-  const auto add_extra = [&](std::string_view name, const Attribute& value) {
-    if (find_named(extras.attributes, name) != nullptr)
-      fields.push_back(make_field(std::string(name), value));
-  };
-  for (const auto& [name, value] : settings.attributes) {
+  for (const auto& [name, value] :
+       plugin_fields(spec, settings.attributes, settings.outputs.size(), settings.in_place))
     fields.push_back(make_exact_field(name, value));
-    add_extra(shape_field(name), std::vector(value.shape().begin(), value.shape().end()));
-  }
-  add_extra(kOutputCountField, settings.outputs.size());
-  add_extra(kInPlaceField, settings.in_place);
   fields.push_back(make_field("", settings.input_count));
   return serialize(fields);
 }

@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "hosts/tensorrt/layer/fields.hpp"
-#include "spec/spec.hpp"
+#include "spec/plugin_fields.hpp"
 
 namespace opwright::tensorrt {
-
-/// Fields beside the attributes. A spec's own attribute of the same name hides each.
-inline constexpr std::string_view kOutputCountField = "num_outputs";
-inline constexpr std::string_view kInPlaceField = "in_place";
-/// After the name of an attribute of several axes, since a field is flat.
-inline constexpr std::string_view kShapeSuffix = "_shape";
 
 /// All that tells one layer of an operator from another.
 struct Settings {

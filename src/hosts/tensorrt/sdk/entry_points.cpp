@@ -7,6 +7,7 @@
 #include "hosts/tensorrt/layer/loaded_runtimes.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
 #include "hosts/tensorrt/sdk/node.hpp"
+#include "spec/node_names.hpp"
 
 namespace opwright::tensorrt {
 namespace {
@@ -48,41 +49,69 @@ nv::IPluginRegistry& global_registry() {
   return *reinterpret_cast<decltype(&getPluginRegistry)>(getter)();
 }
 
-std::unique_ptr<AnyCreator> make_creator(const Plugin& plugin) {
+std::unique_ptr<AnyCreator> make_creator(const Plugin& plugin, const Plugin* recorded_as) {
 #if OPWRIGHT_HAS_PLUGIN_V3
-  if (plugin.interface == Interface::v3) return make_v3_creator(plugin);
+  if (plugin.interface == Interface::v3) return make_v3_creator(plugin, recorded_as);
 #endif
-  return make_v2_creator(plugin);
+  return make_v2_creator(plugin, recorded_as);
+}
+
+std::vector<Plugin> with_second_names(const std::vector<Plugin>& listed) {
+  std::vector<Plugin> plugins = listed;
+  for (const Plugin& plugin : listed) {
+    if (is_known_to_parser(plugin.name))
+      plugins.emplace_back(plugin).name = node_name(plugin.op.spec());
+  }
+  return plugins;
+}
+
+const Plugin* find_equivalent(const std::vector<Plugin>& plugins, const Plugin& wanted) {
+  const auto found = std::ranges::find_if(plugins, [&](const Plugin& plugin) {
+    return &plugin.op.spec() == &wanted.op.spec() && plugin.interface == wanted.interface;
+  });
+  return found == plugins.end() ? nullptr : &*found;
 }
 
 struct Creators {
+  /// `exported` is what an engine may record these as.
+  Creators(std::vector<Plugin> listed, const std::vector<Plugin>& exported)
+      : plugins(std::move(listed)) {
+    for (const Plugin& plugin : plugins)
+      creators.push_back(make_creator(plugin, find_equivalent(exported, plugin)).release());
+  }
+
   std::vector<Plugin> plugins;
   std::vector<AnyCreator*> creators;
 };
 
-// They are never destroyed, since a registry may use them until the process has ended.
-const Creators& creators_of(PluginList list) {
+// No creator is ever destroyed, since a registry may use it until the process has ended.
+const Creators& exports() {
+  static const auto* const made = new Creators(
+      exported_plugins != nullptr ? with_second_names(exported_plugins()) : std::vector<Plugin>(),
+      {});
+  return *made;
+}
+
+const Creators& replacements(PluginList list) {
   static std::mutex mutex;
   static auto* const made = new std::map<PluginList, Creators>;
   const std::lock_guard lock(mutex);
   if (const auto found = made->find(list); found != made->end()) return found->second;
-  Creators next{list()};
-  for (const Plugin& plugin : next.plugins) next.creators.push_back(make_creator(plugin).release());
-  return (*made)[list] = std::move(next);
+  return made->try_emplace(list, list(), exports().plugins).first->second;
 }
 
 AnyCreator* const* exported_creators(std::int32_t& count) noexcept {
   count = 0;
   return guarded<AnyCreator* const*>(kSubject, nullptr, [&] {
     matching_runtime();
-    const std::vector<AnyCreator*>& creators = creators_of(exported_plugins).creators;
+    const std::vector<AnyCreator*>& creators = exports().creators;
     count = static_cast<std::int32_t>(creators.size());
     return creators.data();
   });
 }
 
 void replace(nv::IPluginRegistry& registry, const Plugin& plugin, AnyCreator& creator) {
-  const char* name = plugin.op.name().c_str();
+  const char* name = plugin.name.c_str();
   const char* name_space = plugin.name_space.c_str();
 #if OPWRIGHT_HAS_PLUGIN_V3
   const AnyCreator* current = registry.getCreator(name, plugin.version.c_str(), name_space);
@@ -105,7 +134,7 @@ bool replace_plugins(void* registry, PluginList list) noexcept {
     matching_runtime();
     auto& target =
         registry != nullptr ? *static_cast<nv::IPluginRegistry*>(registry) : global_registry();
-    const auto& [plugins, creators] = creators_of(list);
+    const auto& [plugins, creators] = replacements(list);
     for (std::size_t i = 0; i < plugins.size(); ++i) replace(target, plugins[i], *creators[i]);
     return true;
   });

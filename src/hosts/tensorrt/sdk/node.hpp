@@ -54,8 +54,10 @@ class Node {
 
 /// What the creators of both interfaces say of themselves.
 struct CreatorCore {
-  explicit CreatorCore(Plugin source)
-      : plugin(std::move(source)), accepted(accepted_fields(plugin.op.spec())) {
+  CreatorCore(Plugin source, const Plugin* recorded_as)
+      : plugin(std::move(source)),
+        recorded_as(recorded_as),
+        accepted(accepted_fields(plugin.op.spec())) {
     for (const FieldInfo& field : accepted)
       collection.add({field.name, field.type, nullptr, field.length});
     field_names = collection.get();
@@ -63,15 +65,20 @@ struct CreatorCore {
   CreatorCore(const CreatorCore&) = delete;
   CreatorCore& operator=(const CreatorCore&) = delete;
 
+  /// What the creator's plugins call themselves, by which an engine finds a creator again.
+  const Plugin& identity() const { return recorded_as != nullptr ? *recorded_as : plugin; }
+
   Plugin plugin;
+  /// Null unless the creator stands in for somebody else's.
+  const Plugin* recorded_as;
   std::vector<FieldInfo> accepted;
   FieldCollection collection;
   const nv::PluginFieldCollection* field_names;
 };
 
 #if OPWRIGHT_HAS_PLUGIN_V3
-std::unique_ptr<AnyCreator> make_v3_creator(const Plugin& plugin);
+std::unique_ptr<AnyCreator> make_v3_creator(const Plugin& plugin, const Plugin* recorded_as);
 #endif
-std::unique_ptr<AnyCreator> make_v2_creator(const Plugin& plugin);
+std::unique_ptr<AnyCreator> make_v2_creator(const Plugin& plugin, const Plugin* recorded_as);
 
 }  // namespace opwright::tensorrt

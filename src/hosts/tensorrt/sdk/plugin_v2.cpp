@@ -10,21 +10,23 @@ void assign_namespace(std::string& target, const char* name_space) noexcept {
 
 class PluginV2 final : public nv::IPluginV2DynamicExt {
  public:
-  PluginV2(Plugin plugin, const Node& node) : plugin_(std::move(plugin)), node_(node) {}
+  PluginV2(const CreatorCore& creator, const Node& node)
+      : plugin_(creator.identity()), is_replacement_(creator.recorded_as != nullptr), node_(node) {}
 
   nv::IPluginV2DynamicExt* clone() const noexcept override {
     return guarded<PluginV2*>(node_.name(), nullptr,
-                              [&] { return std::make_unique<PluginV2>(plugin_, node_).release(); });
+                              [&] { return std::make_unique<PluginV2>(*this).release(); });
   }
   void destroy() noexcept override { delete this; }
   std::int32_t initialize() noexcept override { return 0; }
   void terminate() noexcept override {}
 
-  const char* getPluginType() const noexcept override { return node_.name().c_str(); }
+  const char* getPluginType() const noexcept override { return plugin_.name.c_str(); }
   const char* getPluginVersion() const noexcept override { return plugin_.version.c_str(); }
   const char* getPluginNamespace() const noexcept override { return plugin_.name_space.c_str(); }
   void setPluginNamespace(const char* name_space) noexcept override {
-    assign_namespace(plugin_.name_space, name_space);
+    // Callers pass the creator's namespace, in which an engine would not find a replacement.
+    if (!is_replacement_) assign_namespace(plugin_.name_space, name_space);
   }
 
   std::int32_t getNbOutputs() const noexcept override { return node_.output_count(); }
@@ -77,14 +79,15 @@ class PluginV2 final : public nv::IPluginV2DynamicExt {
 
  private:
   Plugin plugin_;
+  bool is_replacement_;
   Node node_;
 };
 
 class CreatorV2 final : public nv::IPluginCreator {
  public:
-  explicit CreatorV2(const Plugin& plugin) : core_(plugin) {}
+  CreatorV2(const Plugin& plugin, const Plugin* recorded_as) : core_(plugin, recorded_as) {}
 
-  const char* getPluginName() const noexcept override { return core_.plugin.op.name().c_str(); }
+  const char* getPluginName() const noexcept override { return core_.plugin.name.c_str(); }
   const char* getPluginVersion() const noexcept override { return core_.plugin.version.c_str(); }
   const char* getPluginNamespace() const noexcept override {
     return core_.plugin.name_space.c_str();
@@ -115,8 +118,7 @@ class CreatorV2 final : public nv::IPluginCreator {
   nv::IPluginV2* create(const Read& read_settings) const noexcept {
     const Operator& op = core_.plugin.op;
     return guarded<PluginV2*>(op.name(), nullptr, [&] {
-      return std::make_unique<PluginV2>(core_.plugin, Node({op, read_settings(op.spec())}))
-          .release();
+      return std::make_unique<PluginV2>(core_, Node({op, read_settings(op.spec())})).release();
     });
   }
 
@@ -125,8 +127,8 @@ class CreatorV2 final : public nv::IPluginCreator {
 
 }  // namespace
 
-std::unique_ptr<AnyCreator> make_v2_creator(const Plugin& plugin) {
-  return std::make_unique<CreatorV2>(plugin);
+std::unique_ptr<AnyCreator> make_v2_creator(const Plugin& plugin, const Plugin* recorded_as) {
+  return std::make_unique<CreatorV2>(plugin, recorded_as);
 }
 
 }  // namespace opwright::tensorrt

@@ -40,7 +40,7 @@ class PluginV3 final : public nv::IPluginV3,
                               [&] { return std::make_unique<PluginV3>(plugin_, node_).release(); });
   }
 
-  const char* getPluginName() const noexcept override { return node_.name().c_str(); }
+  const char* getPluginName() const noexcept override { return plugin_.name.c_str(); }
   const char* getPluginVersion() const noexcept override { return plugin_.version.c_str(); }
   const char* getPluginNamespace() const noexcept override { return plugin_.name_space.c_str(); }
 
@@ -140,9 +140,9 @@ class PluginV3 final : public nv::IPluginV3,
 
 class CreatorV3 final : public nv::IPluginCreatorV3One {
  public:
-  explicit CreatorV3(const Plugin& plugin) : core_(plugin) {}
+  CreatorV3(const Plugin& plugin, const Plugin* recorded_as) : core_(plugin, recorded_as) {}
 
-  const char* getPluginName() const noexcept override { return core_.plugin.op.name().c_str(); }
+  const char* getPluginName() const noexcept override { return core_.plugin.name.c_str(); }
   const char* getPluginVersion() const noexcept override { return core_.plugin.version.c_str(); }
   const char* getPluginNamespace() const noexcept override {
     return core_.plugin.name_space.c_str();
@@ -153,7 +153,7 @@ class CreatorV3 final : public nv::IPluginCreatorV3One {
                               nv::TensorRTPhase phase) noexcept override {
     const Operator& op = core_.plugin.op;
     return guarded<PluginV3*>(op.name(), nullptr, [&] {
-      return std::make_unique<PluginV3>(core_.plugin,
+      return std::make_unique<PluginV3>(core_.identity(),
                                         Node({op, settings_of(fields_from(fields), phase)}))
           .release();
     });
@@ -178,8 +178,8 @@ class CreatorV3 final : public nv::IPluginCreatorV3One {
 
 }  // namespace
 
-std::unique_ptr<AnyCreator> make_v3_creator(const Plugin& plugin) {
-  return std::make_unique<CreatorV3>(plugin);
+std::unique_ptr<AnyCreator> make_v3_creator(const Plugin& plugin, const Plugin* recorded_as) {
+  return std::make_unique<CreatorV3>(plugin, recorded_as);
 }
 
 }  // namespace opwright::tensorrt
