@@ -124,6 +124,7 @@ def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library:
     # Idle threads would otherwise spin through the next contestant's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if library:
+        options.add_session_config_entry("opwright.microsoft_domain", "1")
         options.register_custom_ops_library(library)
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 

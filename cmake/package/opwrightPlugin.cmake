@@ -1,10 +1,11 @@
-# opwright_add_plugin(<name> SPEC <file> SOURCES <file>...)
+# opwright_add_plugin(<name> SPEC <file> [SOURCES <file>...])
 #
 # Builds the operators of a spec for every runtime that this opwright has an adapter for:
 #   lib<name>.so                            for the command line, C++ and PyTorch
 #   lib<name>_onnxruntime.so
 #   tensorrt-<major>/lib<name>_tensorrt.so
-# and adds their tests. Link other libraries to the target <name>_kernels.
+# and adds their tests. The sources are by default src/*.cpp and src/*.cu.
+# Link other libraries to the target <name>_kernels.
 
 # A macro, because a function cannot enable a language.
 macro(_opwright_prepare_project has_cuda architectures)
@@ -54,6 +55,11 @@ endfunction()
 function(opwright_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SPEC" "SOURCES")
   get_filename_component(spec "${arg_SPEC}" ABSOLUTE)
+  if(NOT arg_SOURCES)
+    # The folder's own name is part of the pattern, so its wildcards are escaped.
+    string(REGEX REPLACE "[][*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS "${here}/src/*.cpp" "${here}/src/*.cu")
+  endif()
   set(glue "${CMAKE_CURRENT_BINARY_DIR}/${name}_glue")
   add_custom_command(OUTPUT "${glue}/library.cpp" BYPRODUCTS "${glue}/operators.hpp"
     COMMAND opwright::cli generate "${spec}" --glue --name ${name} -o "${glue}"
@@ -82,7 +88,9 @@ function(opwright_add_plugin name)
 
   _opwright_add_library(${name} onnxruntime ${name}_onnxruntime
     LINK opwright::onnxruntime_adapter EXPORTS RegisterCustomOps KEEP RegisterCustomOps)
-  _opwright_add_test(${name} onnxruntime cpu "${spec}")
+  foreach(device IN LISTS devices)
+    _opwright_add_test(${name} onnxruntime ${device} "${spec}")
+  endforeach()
 
   get_target_property(hosts opwright::opwright OPWRIGHT_ADAPTERS)
   list(FILTER hosts INCLUDE REGEX "^tensorrt")

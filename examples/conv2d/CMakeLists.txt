@@ -4,5 +4,4 @@ enable_testing()
 
 find_package(opwright 0.1 REQUIRED COMPONENTS plugin)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
-opwright_add_plugin(conv2d SPEC spec.yaml SOURCES ${sources})
+opwright_add_plugin(conv2d SPEC spec.yaml)

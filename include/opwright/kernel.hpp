@@ -68,6 +68,8 @@ struct Implementation {
   Planner plan_cpu = nullptr;
   Planner plan_cuda = nullptr;
   Reference reference = nullptr;
+  /// Whether `reference` only runs the CPU kernel, and so says nothing of that kernel's values.
+  bool reference_is_cpu_kernel = false;
   /// For inputs that cannot take just any value, such as indices.
   std::optional<ValueRange> (*input_range)(const Call& call, std::size_t input) = nullptr;
   /// A workspace that suffices on the GPU for every call with no extent above those of `largest`,

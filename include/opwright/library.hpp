@@ -11,6 +11,8 @@ namespace opwright {
 struct Library {
   /// PyTorch's namespace for them, and the ONNX domain of those whose spec names none.
   std::string name;
+  /// Where its spec was when it was built. Reference scripts are looked for there.
+  std::string spec_file;
   /// The newest version of each.
   std::vector<Operator> operators;
   /// Those and the older ones, which only TensorRT can tell apart.

@@ -15,6 +15,7 @@ struct OperatorCode {
 
 struct LibraryDefinition {
   std::string_view name;
+  std::string_view spec_file;
   std::string_view spec;
   /// In the order of the spec.
   std::vector<OperatorCode> operators;
@@ -104,6 +105,7 @@ class FunctionsOf final : public Functions {
     code.implementation.reference = [](const Call& call, Views inputs, Views outputs) {
       run_as_reference(plan, call, inputs, outputs);
     };
+    code.implementation.reference_is_cpu_kernel = true;
     code.implementation.input_range = Op::input_range;
     if (Op::infer_shapes != nullptr) {
       code.shape_function = [](ShapeCall& call) {

@@ -35,6 +35,12 @@ def arrays_like(array: object) -> Arrays:
     raise TypeError(f"expected a NumPy, PyTorch or CuPy array, but got {type(array).__name__}")
 
 
+def refuse_mask(array: object) -> None:
+    """Any conversion would drop the mask, and the values under it would count."""
+    if (masks := sys.modules.get("numpy.ma")) and isinstance(array, masks.MaskedArray):
+        raise TypeError("opwright takes no masked arrays; choose their values with .filled()")
+
+
 class _NumPyLike(abc.ABC):
     """Its subclasses also have the methods that `_native.NumPyLike` calls."""
 
@@ -45,6 +51,7 @@ class _NumPyLike(abc.ABC):
         self.native = _native.NumPyLike(self)
 
     def adopt(self, array: Any) -> Any:
+        refuse_mask(array)
         return self.module.asarray(array)
 
     def constant(self, value: float, count: int, neighbour: Any) -> Any:

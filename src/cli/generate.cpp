@@ -1,9 +1,9 @@
 #include "cli/command.hpp"
 #include "cli/say.hpp"
 #include "core/fail.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "generate/project.hpp"
-#include "harness/hosts.hpp"
 #include "model/extract.hpp"
 
 namespace opwright::cli {

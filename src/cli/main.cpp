@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "core/interruption.hpp"
 #include "core/text.hpp"
 #include "opwright/error.hpp"
 
@@ -72,6 +73,7 @@ std::vector<NamedCommand>& commands() {
 int main(int argc, char** argv) {
   using namespace opwright;
   try {
+    clean_up_when_interrupted();
     return cli::run(argc, argv);
   } catch (const std::exception& exception) {
     std::fflush(stdout);

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <list>
 #include <set>
 
 #include "cli/arguments.hpp"
@@ -6,6 +7,7 @@
 #include "cli/device_option.hpp"
 #include "cli/library_option.hpp"
 #include "cli/output_files.hpp"
+#include "core/interruption.hpp"
 #include "formats/npy.hpp"
 #include "opwright/plan_cache.hpp"
 #include "spec/spec.hpp"
@@ -47,11 +49,15 @@ class Run final : public Command {
     run_with_workspace(plan, views_of(inputs), views_of(outputs));
     check_errors(device);
 
+    std::list<OutputFile> drafts;
     for (const auto& [name, file] : saved) {
       const Tensor output =
           moved_to(Device::cpu(), std::move(outputs[position_of(op.spec().outputs, name)]));
-      write_file(file, format_npy(output), force_.if_exists());
+      drafts.emplace_back(file).write(format_npy(output));
     }
+    const Uninterrupted all_or_none;
+    check_destinations(saved);
+    for (OutputFile& draft : drafts) draft.publish();
     return kSuccess;
   }
 

@@ -66,7 +66,8 @@ class Test final : public Command {
     for (const Suite& suite : suites) outcomes.push_back(run_suite(suite, device, host));
     if (!junit_.empty()) write_file(junit_, format_junit(outcomes), IfExists::replace);
     for (const auto& [reason, count] : skipped_) say("{} skipped: {}\n", count, reason);
-    say("{} passed, {} failed\n", passed_, failed_);
+    say("{} passed, {} failed{}\n", passed_, failed_,
+        passed_ > 0 && compared_ == 0 ? ", but nothing independent was compared" : "");
     const bool each_has_cases =
         std::ranges::none_of(suites, [](const Suite& suite) { return suite.cases.empty(); });
     // A run in which every case was skipped has shown nothing.
@@ -92,9 +93,15 @@ class Test final : public Command {
     if (!own.empty() && is_spec_file(file)) suites = load_library_suites(file, op_, own);
     if (!suites.empty()) return suites;
     const bool has_foreign_plugin = generated_.size() < libraries_.size();
-    return {load_suite(file, op_,
-                       has_foreign_plugin ? OtherSpecs::describe_a_plugin : OtherSpecs::refuse,
-                       known_operators(generated_))};
+    Suite suite = load_suite(
+        file, op_, has_foreign_plugin ? OtherSpecs::describe_a_plugin : OtherSpecs::refuse,
+        known_operators(generated_));
+    for (const Library& library : generated_) {
+      const auto is_suites = [&](const Operator& op) { return &op.spec() == &suite.op.spec(); };
+      if (!is_spec_file(file) && std::ranges::any_of(library.operators, is_suites))
+        use_reference_script(suite, library.spec_file);
+    }
+    return {suite};
   }
 
   // Every file is read before any case runs, so that a slip in the last is found at once.
@@ -117,24 +124,23 @@ class Test final : public Command {
     return suites;
   }
 
-  bool is_its_own_reference(const Suite& suite) const {
-    const auto is_suites = [&](const Operator& op) { return &op.spec() == &suite.op.spec(); };
-    const auto defines_it = [&](const Library& library) {
-      return std::ranges::any_of(library.all_versions, is_suites);
-    };
+  // Whether the expected values would come from the very function that is under test.
+  bool is_its_own_reference(const Operator& op, const Case& test, Device device) const {
     const auto has_data = [](const CaseOutput& output) { return static_cast<bool>(output.data); };
-    const auto expects_nothing = [&](const Case& test) {
-      return !test.oracle && !test.error && std::ranges::none_of(test.outputs, has_data);
-    };
-    return std::ranges::any_of(generated_, defines_it) &&
-           std::ranges::any_of(suite.cases, expects_nothing);
+    const bool has_foreign_plugin = generated_.size() < libraries_.size();
+    return op.implementation().reference_is_cpu_kernel && !device.is_cuda() &&
+           !has_foreign_plugin && !test.oracle && !test.error && test.obstacle.empty() &&
+           std::ranges::none_of(test.outputs, has_data);
   }
 
   SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
     say("{}: {} of {} on {}\n", suite.file.string(), counted(suite.cases.size(), "case"),
         suite.op.name(), to_string(device));
     print_notes(suite.notes);
-    if (!device.is_cuda() && is_its_own_reference(suite)) {
+    const auto is_circular = [&](const Case& test) {
+      return is_its_own_reference(suite.op, test, device);
+    };
+    if (std::ranges::any_of(suite.cases, is_circular)) {
       print_notes(
           {"the CPU function is its own reference, so this checks that it writes every "
            "output and nothing else, but not its values"});
@@ -145,6 +151,7 @@ class Test final : public Command {
       Outcome& outcome = outcomes.cases.emplace_back(host(suite.op, test, device));
       if (outcome.failure.empty()) {
         ++(outcome.passed() ? passed_ : skipped_[outcome.skipped]);
+        if (outcome.passed() && !is_circular(test)) ++compared_;
         continue;
       }
       ++failed_;
@@ -175,6 +182,8 @@ class Test final : public Command {
   std::vector<Library> generated_;
   std::string junit_;
   int passed_ = 0;
+  /// Those of the passed cases that were held to something other than themselves.
+  int compared_ = 0;
   int failed_ = 0;
   std::map<std::string, int> skipped_;
 };

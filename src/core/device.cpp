@@ -29,7 +29,7 @@ Buffer::Buffer(Device device, std::size_t size) : memory_(nullptr, Release{devic
 
 void Buffer::Release::operator()(std::byte* memory) const {
   if (device.is_cuda()) {
-    gpu::release(memory);
+    gpu::release(device.index, memory);
   } else {
     ::operator delete(memory, kHostAlignment);
   }

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/interruption.hpp"
 
 namespace opwright {
 namespace {
@@ -51,13 +52,20 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     if (error) fail_to("write", path_, error.value());
     draft_ = target_.parent_path() / fmt::format(".opwright-{:08x}", std::random_device()());
   }
-  file_.reset(draft_.empty() ? std::fopen(path_.c_str(), "wb") : std::fopen(draft_.c_str(), "wbx"));
+  if (draft_.empty()) {
+    file_.reset(std::fopen(path_.c_str(), "wb"));  // A pipe may wait here for its reader.
+  } else {
+    const Uninterrupted step;
+    file_.reset(std::fopen(draft_.c_str(), "wbx"));
+    if (file_) step.leftovers().paths.insert(draft_);
+  }
   if (!file_) fail_to("write", path_, errno);
 }
 
 OutputFile::~OutputFile() {
   std::error_code ignored;
   fs::remove(draft_, ignored);
+  Uninterrupted().leftovers().paths.erase(draft_);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -74,6 +82,7 @@ void OutputFile::publish() {
   std::error_code error;
   if (const fs::file_status old = fs::status(target_, error); fs::is_regular_file(old))
     fs::permissions(draft_, old.permissions(), error);
+  const Uninterrupted step;
   fs::rename(draft_, target_, error);
   if (error) fail_to("write", path_, error.value());
 }
@@ -95,6 +104,10 @@ void require_new_file(const fs::path& path) {
          path.string());
   }
 }
+
+fs::path own_program() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path own_library_folder() { return own_program().parent_path().parent_path() / "lib"; }
 
 void write_file(const fs::path& path, std::string_view bytes, IfExists if_exists) {
   if (if_exists == IfExists::refuse) require_new_file(path);

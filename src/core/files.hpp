@@ -50,6 +50,11 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit);
 /// Throws `unreadable` if `path` exists, so that a command can say so before it does any work.
 void require_new_file(const std::filesystem::path& path);
 
+/// The running program.
+std::filesystem::path own_program();
+/// The lib/ beside the running program's bin/, in a build folder and an install prefix alike.
+std::filesystem::path own_library_folder();
+
 enum class IfExists { refuse, replace };
 
 /// Writes the whole file or nothing. Throws `unreadable` on failure.

@@ -75,19 +75,6 @@ const Properties& properties(int device) {
   return inventory().devices[device];
 }
 
-DeviceScope::DeviceScope(int device) {
-  properties(device);
-  int current = 0;
-  check(cudaGetDevice(&current), "find the current GPU");
-  if (current == device) return;
-  check(cudaSetDevice(device), "select a GPU");
-  previous_ = current;
-}
-
-DeviceScope::~DeviceScope() {
-  if (previous_ >= 0) cudaSetDevice(previous_);
-}
-
 void* allocate(int device, std::size_t size) {
   const DeviceScope scope(device);
   void* memory = nullptr;
@@ -100,7 +87,13 @@ void* allocate(int device, std::size_t size) {
   return memory;
 }
 
-void release(void* memory) noexcept { cudaFree(memory); }
+void release(int device, void* memory) noexcept {
+  try {
+    const DeviceScope scope(device);
+    cudaFree(memory);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the driver has shut down, and freed it.
+  }
+}
 
 void* allocate_on(Stream stream, std::size_t size) {
   int device = 0;

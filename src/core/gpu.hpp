@@ -23,7 +23,11 @@ struct Properties {
 /// Throws, and says why, if there is no such GPU.
 const Properties& properties(int device);
 
-/// Makes a GPU the current one for a scope.
+/// How many multiprocessors the kernels on `stream` may use. A green context has only some.
+int usable_multiprocessors(int device, Stream stream);
+
+/// Makes a GPU the current one for a scope, and then restores the context that was current, or
+/// none. Any context of that GPU that is current already stays so.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
@@ -32,12 +36,12 @@ class DeviceScope {
   DeviceScope& operator=(const DeviceScope&) = delete;
 
  private:
-  int previous_ = -1;
+  bool has_switched_ = false;
 };
 
 /// Null if there is no room.
 void* allocate(int device, std::size_t size);
-void release(void* memory) noexcept;
+void release(int device, void* memory) noexcept;
 
 /// In stream order, on the current GPU, so that neither waits and both can be captured.
 void* allocate_on(Stream stream, std::size_t size);

@@ -1,4 +1,4 @@
-// Stands in for gpu.cpp and gpu_faults.cpp in a build without CUDA.
+// Stands in for the other gpu*.cpp in a build without CUDA.
 
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
@@ -20,7 +20,8 @@ const Properties& properties(int /*device*/) { absent(); }
 DeviceScope::DeviceScope(int /*device*/) { absent(); }
 DeviceScope::~DeviceScope() = default;
 void* allocate(int /*device*/, std::size_t /*size*/) { absent(); }
-void release(void* /*memory*/) noexcept {}
+int usable_multiprocessors(int /*device*/, Stream /*stream*/) { absent(); }
+void release(int /*device*/, void* /*memory*/) noexcept {}
 void* allocate_on(Stream /*stream*/, std::size_t /*size*/) { absent(); }
 void release_on(Stream /*stream*/, void* /*memory*/) noexcept {}
 void copy(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*size*/) { absent(); }

@@ -87,6 +87,14 @@ bool is_utf8(std::string_view text) { return utf8_length(text) == text.size(); }
 std::string printable(std::string_view text, std::string_view kept) {
   std::string result(text);
   for (std::size_t at = 0; (at += utf8_length(text.substr(at))) < text.size();) result[at++] = '?';
+  // The decoder takes surrogates, U+FFFE and U+FFFF, which are no characters, and which XML
+  // forbids.
+  for (std::size_t at = 0; at + 3 <= result.size(); ++at) {
+    const std::string_view three = std::string_view(result).substr(at, 3);
+    if ((three[0] == '\xED' && three >= "\xED\xA0") || three == "\xEF\xBF\xBE" ||
+        three == "\xEF\xBF\xBF")
+      result.replace(at, 3, "???");
+  }
   for (char& c : result) {
     const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
     if (is_control && kept.find(c) == std::string_view::npos) c = ' ';

@@ -136,7 +136,8 @@ std::string operators_header(const std::vector<OperatorNames>& operators) {
   return text;
 }
 
-std::string library_source(std::string_view library, std::string_view spec_text,
+std::string library_source(std::string_view library, std::string_view spec_file,
+                           std::string_view spec_text,
                            const std::vector<OperatorNames>& operators) {
   std::string definitions;
   std::string codes;
@@ -155,14 +156,15 @@ using opwright::glue::Ports;
 const opwright::glue::LibraryDefinition& opwright::glue::library_definition() {{
   static const LibraryDefinition definition{{
       {},
+      {},
       {{{}, {}}},
       {{
 {}      }}}};
   return definition;
 }}
 )",
-                     kGlueStart, definitions, string_literal(library), string_literal(spec_text),
-                     spec_text.size(), codes);
+                     kGlueStart, definitions, string_literal(library), string_literal(spec_file),
+                     string_literal(spec_text), spec_text.size(), codes);
 }
 
 }  // namespace opwright::generate

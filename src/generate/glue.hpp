@@ -19,7 +19,7 @@ void require_tensors(const OpSpec& spec);
 std::string operators_header(const std::vector<OperatorNames>& operators);
 
 /// library.cpp, which defines `glue::library_definition`.
-std::string library_source(std::string_view library, std::string_view spec_text,
-                           const std::vector<OperatorNames>& operators);
+std::string library_source(std::string_view library, std::string_view spec_file,
+                           std::string_view spec_text, const std::vector<OperatorNames>& operators);
 
 }  // namespace opwright::generate

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/interruption.hpp"
 #include "core/text.hpp"
 #include "formats/spec_file.hpp"
 #include "generate/glue.hpp"
@@ -137,6 +138,7 @@ Report write_project(Source source, const fs::path& folder, std::string library,
   std::vector<File> files = starter_files(library, operators, prefix);
   files.insert(files.begin(), {kSpecFileName, source.text});
   files.insert(files.end(), source.test_files.begin(), source.test_files.end());
+  const Uninterrupted until_the_project_is_whole;
   make_folder(folder / "src");
   for (const File& file : files) {
     const fs::path path = folder / file.path;
@@ -155,7 +157,8 @@ void write_glue(const fs::path& spec_file, const fs::path& folder, const std::st
   const std::vector<OperatorNames> operators = names_for(file.specs);
   make_folder(folder);
   refresh(folder / "operators.hpp", operators_header(operators));
-  refresh(folder / "library.cpp", library_source(library, file.diagnostics.text(), operators));
+  refresh(folder / "library.cpp", library_source(library, fs::absolute(spec_file).string(),
+                                                 file.diagnostics.text(), operators));
 }
 
 }  // namespace opwright::generate

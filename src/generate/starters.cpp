@@ -11,8 +11,7 @@ enable_testing()
 
 find_package(opwright {version} REQUIRED COMPONENTS plugin HINTS {prefix})
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp src/*.cu)
-opwright_add_plugin({library} SPEC spec.yaml SOURCES ${{sources}})
+opwright_add_plugin({library} SPEC spec.yaml)
 )";
 
 constexpr std::string_view kReadme = R"(# {library}

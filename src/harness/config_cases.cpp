@@ -96,6 +96,29 @@ InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& o
   return types;
 }
 
+// The config, and then a copy for each choice of type that it leaves open and does not yet reach.
+// Every choice is tried once, since every combination of them could take very long.
+std::vector<Config> with_every_type(const OpSpec& spec, const Config& config, const OpSpec& other) {
+  std::vector<Config> configs = {config};
+  std::vector<InputTypes> tried = {input_types(spec, config, other)};
+  for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
+    const TensorSpec& input = spec.inputs[i];
+    if (input.optional || find_named(config.types, input.name) != nullptr) continue;
+    for (const DType dtype : type_choices(spec, input)) {
+      if (std::ranges::any_of(tried, [&](const InputTypes& types) { return types[i] == dtype; }))
+        continue;
+      Config typed = config;
+      typed.name += fmt::format("/{}={}", input.name, to_string(dtype));
+      typed.types.push_back({input.name, dtype});
+      const InputTypes types = input_types(spec, typed, other);
+      if (!accepts_types(spec, types) || !accepts_types(other, types)) continue;
+      tried.push_back(types);
+      configs.push_back(std::move(typed));
+    }
+  }
+  return configs;
+}
+
 TensorDesc input_desc(const TensorType* configured, DType dtype, const Dims& shape) {
   if (configured == nullptr) return {dtype, shape};
   if (configured->format > Format::strided)
@@ -209,39 +232,17 @@ double values_per_case(const OpSpec& spec, const Config& config) {
   return values;
 }
 
-}  // namespace
-
-void check_expansion(const std::vector<OpSpec>& specs) {
-  constexpr double kMostCases = 10'000;
-  constexpr double kMostValues = 1 << 24;
-  double cases = 0;
-  double values = 0;
-  for (const OpSpec& spec : specs) {
-    for (const Config& config : spec.tests.configs) {
-      double count = kShapeStyles;
-      for (const ConfigAttribute& setting : config.attributes)
-        count *= static_cast<double>(std::max<std::size_t>(setting.choices.size(), 1));
-      cases += count;
-      if (cases > kMostCases)
-        refuse("its configs expand to more than the limit of {} cases", kMostCases);
-      values += count * values_per_case(spec, config);
-      if (values > kMostValues)
-        refuse("its cases hold more than the limit of {} attribute values", kMostValues);
-    }
-  }
-}
-
-std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, const Operator& op) {
+void add_cases(const OpSpec& spec, const Config& config, const Operator& op, Random random,
+               std::vector<Case>& cases) {
   const InputTypes types = input_types(spec, config, op.spec());
   std::vector<bool> present(types.size());
   for (std::size_t i = 0; i < types.size(); ++i) present[i] = types[i].has_value();
 
-  std::vector<Case> cases;
   for (const Variant& variant : variants_of(spec, config)) {
     for (std::size_t style = 0; style < kShapeStyles; ++style) {
       cases.push_back(
           make_case(fmt::format("{}/shape{}", variant.name, style + 1), [&](Case& test) {
-            test.seed = Random(position_of(spec.tests.configs, config.name)).bits(cases.size());
+            test.seed = random.bits(cases.size());
             const auto shapes = search_shapes(spec, op.spec(), variant.attributes, present, style,
                                               Random(test.seed));
             InputDescs inputs(shapes.size());
@@ -257,6 +258,37 @@ std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, cons
           }));
     }
   }
+}
+
+}  // namespace
+
+void check_expansion(const std::vector<OpSpec>& specs) {
+  constexpr double kMostCases = 10'000;
+  constexpr double kMostValues = 1 << 24;
+  double cases = 0;
+  double values = 0;
+  for (const OpSpec& spec : specs) {
+    for (const Config& config : spec.tests.configs) {
+      double count = kShapeStyles;
+      for (const ConfigAttribute& setting : config.attributes)
+        count *= static_cast<double>(std::max<std::size_t>(setting.choices.size(), 1));
+      if (cases + count <= kMostCases)
+        count *= static_cast<double>(with_every_type(spec, config, spec).size());
+      cases += count;
+      if (cases > kMostCases)
+        refuse("its configs expand to more than the limit of {} cases", kMostCases);
+      values += count * values_per_case(spec, config);
+      if (values > kMostValues)
+        refuse("its cases hold more than the limit of {} attribute values", kMostValues);
+    }
+  }
+}
+
+std::vector<Case> generated_cases(const OpSpec& spec, const Config& config, const Operator& op) {
+  const Random random(position_of(spec.tests.configs, config.name));
+  std::vector<Case> cases;
+  for (const Config& typed : with_every_type(spec, config, op.spec()))
+    add_cases(spec, typed, op, random, cases);
   return cases;
 }
 

@@ -35,8 +35,4 @@ CaseRunner open_host(const std::string& name, const std::filesystem::path& libra
   return found->second(library);
 }
 
-std::filesystem::path own_library_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
-}
-
 }  // namespace opwright

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 
+#include "core/files.hpp"
 #include "harness/runner.hpp"
 
 namespace opwright {
@@ -22,8 +23,5 @@ struct HostRegistration {
 
 /// Throws `unavailable`, and says how to add it, if this build has no such host.
 CaseRunner open_host(const std::string& name, const std::filesystem::path& library);
-
-/// The lib/ beside the running program's bin/, in a build folder and an install prefix alike.
-std::filesystem::path own_library_folder();
 
 }  // namespace opwright

@@ -1,16 +1,11 @@
 #include "harness/reference_script.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cstring>
+#include <csignal>
 
 #include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/process.hpp"
 #include "formats/npy.hpp"
 
 namespace opwright {
@@ -38,28 +33,6 @@ for name, path in given["output"].items():
         numpy.save(path, results[name])
 )";
 
-class ScratchFolder {
- public:
-  ScratchFolder() : path_((fs::temp_directory_path() / "opwright-XXXXXX").string()) {
-    if (mkdtemp(path_.data()) == nullptr)
-      fail(ErrorKind::unreadable, "cannot create {}: {}", path_, std::strerror(errno));
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::string new_file(std::string_view extension) {
-    return fmt::format("{}/{}.{}", path_, files_++, extension);
-  }
-
- private:
-  std::string path_;
-  int files_ = 0;
-};
-
 // NumPy has no bfloat16.
 std::string npy_of(const TensorView& tensor) {
   if (tensor.dtype != DType::bfloat16) return format_npy(tensor);
@@ -80,38 +53,13 @@ Tensor tensor_of(const Attribute& attribute, DType dtype) {
   return tensor;
 }
 
-// Runs a program without a shell, with its output in `log`, and gives its wait status.
-int run_program(std::vector<std::string> arguments, const std::string& log) {
-  std::vector<char*> pointers(arguments.size() + 1);
-  std::ranges::transform(arguments, pointers.begin(),
-                         [](std::string& text) { return text.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int code = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0)
-    fail(ErrorKind::unreadable, "cannot start {}: {}", arguments[0], std::strerror(code));
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
-[[noreturn]] void report_failure(const fs::path& script, int status, const std::string& log) {
-  constexpr std::size_t kLargestLog = 64 << 20;
-  constexpr std::size_t kShownBytes = 1000;
-  const std::string printed = read_file(log, kLargestLog);
-  const std::string ending = !WIFSIGNALED(status) ? "failed"
-                             : WTERMSIG(status) == SIGALRM
+[[noreturn]] void report_failure(const fs::path& script, const ProgramResult& result) {
+  const std::string ending = result.signal == 0 ? "failed"
+                             : result.signal == SIGALRM
                                  ? "ran past the limit of 10 minutes"
-                                 : fmt::format("was ended by signal {}", WTERMSIG(status));
+                                 : fmt::format("was ended by signal {}", result.signal);
   fail(ErrorKind::unreadable, "the reference script {} {} under the python3 on PATH:\n{}",
-       script.string(), ending,
-       trim(printed.substr(printed.size() - std::min(printed.size(), kShownBytes))));
+       script.string(), ending, result.output);
 }
 
 }  // namespace
@@ -141,9 +89,8 @@ std::map<std::string, Tensor> run_reference_script(const fs::path& script, const
     arguments.insert(arguments.end(),
                      {"output", output.name, output_files[output.name] = folder.new_file("npy")});
 
-  const std::string log = folder.new_file("log");
-  if (const int status = run_program(std::move(arguments), log); status != 0)
-    report_failure(script, status, log);
+  if (const ProgramResult result = run_program(std::move(arguments)); result.status != 0)
+    report_failure(script, result);
   std::map<std::string, Tensor> outputs;
   for (const auto& [name, file] : output_files) {
     if (fs::exists(file)) outputs[name] = read_npy(file);

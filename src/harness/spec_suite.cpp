@@ -24,6 +24,27 @@ Oracle script_oracle(const fs::path& script, const OpSpec& spec, const Operator&
   };
 }
 
+// Why the cases of a spec must fail, if its script was not found and nothing can stand in for it.
+std::string missing_script(const OpSpec& spec, const Operator& op) {
+  const Implementation& code = op.implementation();
+  if (spec.tests.reference_script.empty() ||
+      (code.reference != nullptr && !code.reference_is_cpu_kernel))
+    return {};
+  return fmt::format("the reference script {} is missing, so there is nothing to compare against",
+                     spec.tests.reference_script);
+}
+
+std::string announcement(const fs::path& script) {
+  return fmt::format("will run the reference script {} with python3", script.string());
+}
+
+bool needs_reference(const OpSpec& spec, const Case& test) {
+  return !test.error && std::ranges::any_of(spec.outputs, [&](const TensorSpec& output) {
+    const CaseOutput* given = find_named(test.outputs, output.name);
+    return given != nullptr ? !given->data : !output.optional;
+  });
+}
+
 void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
   const auto note = [&](std::string text) {
     if (std::ranges::count(suite.notes, text) == 0) suite.notes.push_back(std::move(text));
@@ -37,8 +58,9 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
                                     : suite.op.implementation().reference != nullptr
                                         ? "using the operator's reference"
                                         : "there is nothing to compare against";
-  if (script) note(fmt::format("will run the reference script {} with python3", script->string()));
-  if (!script && !tests.reference_script.empty())
+  if (script) note(announcement(*script));
+  const std::string obstacle = script ? "" : missing_script(spec, suite.op);
+  if (!script && !tests.reference_script.empty() && obstacle.empty())
     note(fmt::format("the reference script {} is missing; {}", tests.reference_script, fallback));
   if (!golden_path && !tests.golden_file.empty())
     note(fmt::format("the golden file {} is missing; {}", tests.golden_file, fallback));
@@ -63,6 +85,7 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
                                             : generated_cases(spec, config, suite.op)) {
       test.name.insert(0, prefix);
       test.oracle = oracle;
+      if (test.obstacle.empty()) test.obstacle = obstacle;
       suite.cases.push_back(std::move(test));
     }
   }
@@ -79,6 +102,17 @@ std::vector<Config> default_configs(const OpSpec& spec) {
       if (!dtype) continue;
       config.name += fmt::format("{}{}", config.types.empty() ? "" : "+", to_string(*dtype));
       config.types.push_back({spec.inputs[i].name, *dtype});
+    }
+  }
+  // An optional input takes part only in a config that names it.
+  for (const TensorSpec& input : spec.inputs) {
+    if (!input.optional || configs.empty()) continue;
+    for (const DType dtype : type_choices(spec, input)) {
+      InputTypes types(spec.inputs.size());
+      types[position_of(spec.inputs, input.name)] = dtype;
+      if (!accepts_types(spec, types)) continue;
+      configs.push_back({.name = fmt::format("{}={}", input.name, to_string(dtype)),
+                         .types = {{input.name, dtype}}});
     }
   }
   return configs;
@@ -112,6 +146,20 @@ Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpe
   } catch (const Error& error) {
     fail(ErrorKind::unreadable, "{}: {}", file.string(), error.what());
   }
+}
+
+void use_reference_script(Suite& suite, const fs::path& spec_file) {
+  const OpSpec& spec = suite.op.spec();
+  auto script = find_beside(spec_file, spec.tests.reference_script);
+  if (!script) script = find_beside(suite.file, spec.tests.reference_script);
+  bool is_needed = false;
+  for (Case& test : suite.cases) {
+    if (!needs_reference(spec, test)) continue;
+    is_needed = true;
+    if (script) test.oracle = script_oracle(*script, spec, suite.op);
+    if (!script) test.obstacle = missing_script(spec, suite.op);
+  }
+  if (script && is_needed) suite.notes.push_back(announcement(*script));
 }
 
 std::vector<Suite> load_library_suites(const fs::path& file, const std::string& op_name,

@@ -5,7 +5,7 @@
 namespace opwright {
 
 Library make_library(const glue::LibraryDefinition& definition) {
-  Library library{std::string(definition.name)};
+  Library library{std::string(definition.name), std::string(definition.spec_file)};
   SpecFile file = read_specs(library.name, std::string(definition.spec));
   file.diagnostics.throw_errors();
   for (std::size_t i = 0; i < file.specs.size(); ++i) {

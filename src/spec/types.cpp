@@ -24,7 +24,7 @@ class TypeInference {
     if (combination_ != nullptr) {
       if (const TensorType* listed = find_named(*combination_, output.name)) return {listed->dtype};
     }
-    if (const auto& dtypes = choices_of(output); !dtypes.empty())
+    if (const auto& dtypes = type_choices(spec_, output); !dtypes.empty())
       return {dtypes.front(), dtypes.size() > 1};
     for (const Config& config : spec_.tests.configs) {
       const TensorType* listed = find_named(config.types, output.name);
@@ -34,11 +34,6 @@ class TypeInference {
   }
 
  private:
-  const std::vector<DType>& choices_of(const TensorSpec& tensor) const {
-    const TypeVariable* variable = find_named(spec_.types, tensor.type_variable);
-    return variable != nullptr ? variable->dtypes : tensor.dtypes;
-  }
-
   // The earlier input whose type `tensor` must have.
   const TensorType* source_of(const TensorSpec& tensor) const {
     if (!tensor.has_type()) return find_named(given_, tensor.forms.front().like);
@@ -55,7 +50,7 @@ class TypeInference {
       refuse("input '{}' is {}, but must have the type of '{}', {}", input.name, to_string(dtype),
              source->name, to_string(source->dtype));
     }
-    const std::vector<DType>& choices = choices_of(input);
+    const std::vector<DType>& choices = type_choices(spec_, input);
     if (!choices.empty() && std::ranges::count(choices, dtype) == 0) {
       refuse("input '{}' is {}, but its type must be {}", input.name, to_string(dtype),
              fmt::join(to_strings(choices), " or "));
@@ -92,6 +87,11 @@ class TypeInference {
 };
 
 }  // namespace
+
+const std::vector<DType>& type_choices(const OpSpec& spec, const TensorSpec& tensor) {
+  const TypeVariable* variable = find_named(spec.types, tensor.type_variable);
+  return variable != nullptr ? variable->dtypes : tensor.dtypes;
+}
 
 std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs) {
   const TypeInference inference(spec, inputs);

@@ -16,6 +16,9 @@ struct OutputType {
   bool is_assumed = false;
 };
 
+/// Those that the tensor or its type variable lists. Empty if it has no type of its own.
+const std::vector<DType>& type_choices(const OpSpec& spec, const TensorSpec& tensor);
+
 /// Checks the types of the inputs and gives those of the outputs, or refuses.
 std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs);
 

@@ -7,6 +7,7 @@ function(generate_test name file)
     ENVIRONMENT OPWRIGHT_PREFIX=${PROJECT_BINARY_DIR}/installed)
 endfunction()
 
+generate_test(Checking checking_test.py)
 generate_test(Command command_test.py)
 generate_test(Project project_test.py)
 generate_test(ExternalSpecs external_test.py)

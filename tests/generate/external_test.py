@@ -35,7 +35,7 @@ def test_every_spec_compiles_or_says_why_not(tmp_path):
     # As one build, which looks for the compilers only once.
     first = (tmp_path / names[0] / "CMakeLists.txt").read_text()
     folders = "".join(f"add_subdirectory({name})\n" for name in names)
-    (tmp_path / "CMakeLists.txt").write_text(first[: first.index("file(GLOB")] + folders)
+    (tmp_path / "CMakeLists.txt").write_text(first[: first.index("opwright_add_plugin")] + folders)
     configure(tmp_path, "-GNinja", "-DCMAKE_BUILD_TYPE=None")
     build(tmp_path)
     for name in names:

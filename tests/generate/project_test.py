@@ -13,19 +13,38 @@ from projects import DATA, PREFIX, build, configure, libraries, opwright, run
 LIBRARY = "--library=build/libawkward.so"
 
 
+def doctor(folder, inputs, library, status):
+    x, y = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+        for name, shape in [("x", [5, 2]), ("y", None)]
+    )
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Echo", inputs, ["y"])], "g", [x], [y])
+    opsets = [onnx.helper.make_opsetid("", 18)]
+    onnx.save(onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10), folder / "m.onnx")
+    return opwright("doctor", "m.onnx", "--library", library, cwd=folder, status=status)
+
+
 @pytest.fixture(scope="module")
 def fresh(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("a folder") / "awkward"
-    opwright("generate", DATA / "awkward.tpg.yml", "-o", folder)
+    folder = tmp_path_factory.mktemp("a folder") / "awkward[v2]"
+    opwright("generate", DATA / "awkward.tpg.yml", "-o", folder, "--name=awkward")
     configure(folder, "-DCMAKE_CXX_FLAGS=-Wall -Werror")
     build(folder)
     # What it did then, since the tests that follow change it.
-    return folder, opwright("test", "spec.yaml", LIBRARY, "--device=cpu", cwd=folder, status=1)
+    tested = opwright("test", "spec.yaml", LIBRARY, "--device=cpu", cwd=folder, status=1)
+    return (
+        folder,
+        tested,
+        [
+            doctor(folder, ["x", "x"], path, 1)
+            for path in libraries(folder / "build", "awkward")[::2]
+        ],
+    )
 
 
 @pytest.fixture(scope="module")
 def project(fresh):
-    folder, _ = fresh
+    folder, *_ = fresh
     spec = folder / "spec.yaml"
     text = spec.read_text().replace("[batch, _]", "[batch, 11]")
     spec.write_text(text.replace("- name: Echo\n", "- name: Echo\n    domain: ai.onnx\n"))
@@ -45,10 +64,11 @@ def run_echo(project, values, *arguments, status=0):
 
 
 def test_nothing_passes_before_it_is_written(fresh):
-    _, output = fresh
+    _, output, diagnoses = fresh
     assert "error_x_op::cpu is not implemented" in output
     assert "no rule for the shape of output 'class'" in output
     assert "\n0 passed" in output
+    assert all("no rule for the shape of output 'class'" in said for said in diagnoses)
 
 
 def test_attributes_arrive_typed_with_their_defaults(project):
@@ -77,17 +97,9 @@ def test_the_commands_know_the_librarys_operators(project):
 
 
 def test_doctor_holds_a_model_to_each_library(project):
-    tensor = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [5, 2])
-    node = onnx.helper.make_node("Echo", ["x", "x"], ["y"])
-    for inputs, status, words in [(["x", "x"], 0, "0 problems"), (["x"], 1, "input count")]:
-        node.input[:] = inputs
-        graph = onnx.helper.make_graph([node], "g", [tensor], [])
-        opsets = [onnx.helper.make_opsetid("", 18)]
-        onnx.save(onnx.helper.make_model(graph, opset_imports=opsets), project / "m.onnx")
-        for library in libraries(project / "build", "awkward"):
-            assert words in opwright(
-                "doctor", "m.onnx", "--library", library, cwd=project, status=status
-            )
+    for library in libraries(project / "build", "awkward"):
+        assert doctor(project, ["x", "x"], library, 0).endswith("0 problems\n")
+        assert "input count" in doctor(project, ["x"], library, 1)
 
 
 def test_the_cpu_function_is_known_for_its_own_reference(project):
@@ -95,7 +107,8 @@ def test_the_cpu_function_is_known_for_its_own_reference(project):
     case = {"name": "a", "inputs": {"input.3": tensor, "input_3": tensor}, "outputs": {"class": {}}}
     (project / "c.json").write_text(json.dumps({"op": "Echo", "cases": [case]}))
     output = opwright("test", "c.json", LIBRARY, "--device=cpu", cwd=project)
-    assert "its own reference" in output and "1 passed" in output
+    assert "its own reference" in output
+    assert output.endswith("1 passed, 0 failed, but nothing independent was compared\n")
 
 
 def test_attributes_arrive_through_every_runtime(project):

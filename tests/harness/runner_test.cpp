@@ -8,6 +8,7 @@
 
 #include "harness/compare.hpp"
 #include "harness/data.hpp"
+#include "harness/junit.hpp"
 #include "harness/suite.hpp"
 #include "harness/trial.hpp"
 #include "spec/spec.hpp"
@@ -257,6 +258,12 @@ TEST_P(ExternalCases, SkipGroupNormPasses) {
 
 INSTANTIATE_TEST_SUITE_P(, ExternalCases, testing::Values("Cpu", "Cuda"),
                          [](const auto& test) { return test.param; });
+
+TEST(JUnit, HoldsOnlyCharactersThatXmlAllows) {
+  const std::string name = "a\xEF\xBF\xBE\xEF\xBF\xBF\xED\xA0\x80\x01\xFF<\xED\x9F\xBF";
+  EXPECT_THAT(format_junit({{"suite", {{.name = name}}}}),
+              HasSubstr("name=\"a" + std::string(9, '?') + " ?&#60;\xED\x9F\xBF\""));
+}
 
 }  // namespace
 }  // namespace opwright

@@ -31,9 +31,10 @@ BUILDS_ON = {
 }
 # The code of a host that plays the runtime's part for `test` and `doctor`, and is in no plugin.
 DRIVER = re.compile(r"src/hosts/\w+/driver/")
-# The typed C++ functions, each library's list of other people's names, and the ONNX rewrites.
+# The typed C++ functions, each library's list of other people's names, and what reads ONNX.
 MAY_NAME_OPERATORS = re.compile(
     r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/model/"
+    r"|src/doctor/parser_checks\.cpp|src/spec/node_names\.cpp"
 )
 
 
@@ -50,7 +51,7 @@ def place_of(path):
         return "driver" if DRIVER.match(path) else "host", f"hosts/{rest[1]}"
     if rest[0] == "ops" and len(rest) > 2:
         return "workload" if rest[2] == "bench" else "family", f"ops/{rest[1]}"
-    return "doctor" if rest[:2] == ["model", "doctor"] else rest[0], None
+    return rest[0], None
 
 
 def may_include(path, header):

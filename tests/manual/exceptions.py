@@ -34,7 +34,7 @@ EXCEPTIONS = {
     "docs/generate.md": {
         "libnvinfer_vc_plugin": Except("it needs NVIDIA's plugin; `make test-examples` has it"),
     },
-    "docs/onnx-models.md": {
+    "docs/doctor.md": {
         "opwright doctor": needs("a build for TensorRT 11", (BUILD / "lib/tensorrt-11").exists()),
     },
     "docs/performance.md": {

@@ -1,6 +1,7 @@
 import re
 import subprocess
 
+import onnxruntime
 import pytest
 from support import BUILD, LIBRARY, parse
 
@@ -10,12 +11,20 @@ TENSORRT = sorted(BUILD.glob("lib/tensorrt-*/libopwright_tensorrt.so"))
 NORM = """g (float[N,8,4,4] x, float[8] w) => (float[N,8,4,4] y) {
     [norm] y = ai.opwright.GroupNorm<groups = 2, channels_last = 0>(x, w, w) }"""
 PLUGIN = NORM.replace("groups", 'plugin_namespace = "opwright", plugin_version = "1", groups')
+SCATTER = """g (float[4] x, int64[4] i) => (float[4] y) {
+    y = ai.opwright.ScatterElements_opwright
+        <plugin_namespace = "opwright", reduction = "add">(x, i, x) }"""
 SCALE = "g (float[3] x) => (float[3] y) { y = mine.Scale(x) }"
 
 
-def doctor(folder, model, *libraries):
+@pytest.fixture(autouse=True)
+def with_onnxruntime(monkeypatch):
+    monkeypatch.setenv("OPWRIGHT_ONNXRUNTIME", onnxruntime.__path__[0])
+
+
+def doctor(folder, model, *libraries, options=()):
     """What it names as wrong, and all that it prints."""
-    command = ["doctor", folder.save(model), *(f"--library={path}" for path in libraries)]
+    command = ["doctor", folder.save(model), *options, *(f"--library={path}" for path in libraries)]
     done = folder.opwright(*command, status=None)
     mismatches = [
         kind for kind in re.findall(r"^  (\w[\w ]*):", done.stdout, re.M) if kind != "note"
@@ -23,6 +32,10 @@ def doctor(folder, model, *libraries):
     assert done.returncode == (1 if mismatches else 0), done.stdout + done.stderr
     assert done.stdout.count("    fix: ") >= len(mismatches)
     return mismatches, done.stdout
+
+
+def major(library):
+    return int(library.parent.name.removeprefix("tensorrt-"))
 
 
 def check(folder, text, old, new, library, mismatch, words):
@@ -66,6 +79,7 @@ def test_a_library_with_specs(folder, library, old, new, mismatch, words):
         ("float[3] x", "double[3] x", "tensor type", "takes (float32, any)"),
         ("(x)", "(x, x)", None, "0 problems"),
         ("(x)", "(x, x, x)", "input count", "1 to 2"),
+        ("", "", None, "so far, but the model has not been loaded"),
         ("mine.Scale", "com.microsoft.Gelu", None, "ONNX Runtime's own"),
     ],
 )
@@ -81,8 +95,31 @@ def test_the_version_of_a_domain(folder):
     assert "does not import" in doctor(folder, model, FOREIGN)[1]
 
 
-def test_a_domain_that_the_runtime_needs_too(folder):
-    assert "put 'com.microsoft' in opset_import" in doctor(folder, parse(NORM), LIBRARY)[1]
+def test_the_runtime_has_the_last_word(folder):
+    assert "it loads in ONNX Runtime" in doctor(folder, parse(NORM), LIBRARY)[1]
+    text = "g (float[1,3,3,2] x) => (float[1,3,3,2] y) { y = com.microsoft.NhwcConv(x, w) }"
+    found, printed = doctor(folder, parse(text, w=(2, 1, 1, 2)), LIBRARY, options=["--device=cpu"])
+    assert found == ["loading"] and "with the CPU provider refuses" in printed
+    assert "NhwcConv" in printed
+
+
+def test_without_the_runtime_it_says_what_was_not_tried(folder, monkeypatch):
+    monkeypatch.setenv("OPWRIGHT_ONNXRUNTIME", "absent.so")
+    found, printed = doctor(folder, parse(NORM), LIBRARY)
+    assert found == [] and printed.endswith("but the model has not been loaded\n")
+
+
+def test_microsofts_group_norm_needs_the_sessions_entry(folder):
+    model = parse(NORM.replace("ai.opwright.GroupNorm<", "com.microsoft.GroupNorm<activation = 0,"))
+    found, printed = doctor(folder, model, LIBRARY, options=["--device=cpu"])
+    assert found == ["loading"] and "opwright.microsoft_domain to 1" in printed
+    entry = ["--session=opwright.microsoft_domain=1"]
+    assert "1 node checked, 0 problems\n" in doctor(folder, model, LIBRARY, options=entry)[1]
+    assert "put 'com.microsoft' in" in doctor(folder, parse(NORM), LIBRARY, options=entry)[1]
+
+
+def test_a_rule_is_checked_on_the_extents_that_are_known(folder):
+    check(folder, NORM, "groups = 2", "groups = 3", LIBRARY, "shape", "C % groups == 0")
 
 
 def test_several_libraries(folder):
@@ -103,6 +140,11 @@ class TestTensorRT:
             ('"opwright"', '"other"', "namespace", "plugin_namespace to '' or 'opwright'"),
             ('"1"', '"2"', "version", "plugin_version to '1'"),
             ('"1"', "1", "attribute type", 'the string "1"'),
+            ("groups = 2", "groups = 4294967298", "attribute value", "cuts 'groups' to 32 bits"),
+            ("groups = 2", "groups = int64[1] {2}", "attribute type", "says it is float16"),
+            ("groups = 2", "groups = bool[1] {1}", "attribute type", "says it is float16"),
+            ("groups = 2", "groups = int32[1] {2}", None, "0 problems"),
+            ("float[N,8,4,4] x", "int16[N,8,4,4] x", "tensor type", "int16, which TensorRT"),
         ],
     )
     def test_each_mismatch(self, folder, library, old, new, mismatch, words):
@@ -111,6 +153,39 @@ class TestTensorRT:
     def test_an_optional_output_must_be_counted(self, folder, library):
         text = PLUGIN.replace("y = ai.opwright.", "y, s = ai.opwright.Skip")
         check(folder, text, "w, w)", "w, w, x)", library, "output count", "num_outputs to 2")
+
+    def test_an_input_that_is_left_out_by_name(self, folder, library):
+        model = parse(PLUGIN.replace("GroupNorm", "SkipGroupNorm").replace("w, w)", "w, w, x)"))
+        model.graph.node[0].input.append("")
+        found, printed = doctor(folder, model, library)
+        assert found == ["input count"] and "null tensor" in printed
+
+    def test_the_domain_stands_for_the_namespace_in_new_parsers(self, folder, library):
+        model = parse(NORM.replace("groups = 2, channels_last = 0", "num_groups = 2"))
+        model.graph.node[0].op_type = "GroupNormalizationPlugin"
+        model.graph.node[0].domain = "opwright"
+        found, printed = doctor(folder, model, library)
+        assert found == (["namespace"] if major(library) == 8 else [])
+        assert ("10.10" in printed) == (major(library) < 11)
+
+    def test_a_name_of_onnxs_does_not_reach_the_plugin(self, folder, library):
+        found, printed = doctor(folder, parse(SCATTER.replace("_opwright", "")), library)
+        assert found == ([] if major(library) == 11 else ["name"])
+        assert "silently" in printed and "op_type to 'ScatterElements_opwright'" in printed
+        assert doctor(folder, parse(SCATTER), library)[0] == []
+
+    def test_onnxs_own_sum_is_an_overwrite_in_8(self, folder, library):
+        text = SCATTER.replace("ai.opwright.", "").replace("_opwright", "")
+        model = parse(text.replace('plugin_namespace = "opwright", ', ""))
+        found, printed = doctor(folder, model, library)
+        assert bool(found) == ("overwrites" in printed) == (major(library) == 8)
+
+    def test_int64_is_only_an_index_in_8(self, folder, library):
+        assert ("narrows input 1" in doctor(folder, parse(SCATTER), library)[1]) == (
+            major(library) == 8
+        )
+        found, printed = doctor(folder, parse(SCATTER.replace("float", "int64")), library)
+        assert bool(found) == ("int64, which TensorRT 8 lacks" in printed) == (major(library) == 8)
 
     def test_what_optimize_writes_is_found(self, folder, library):
         text = """g (float[N,8,H,W] x, int64[N,1,1,1] i, float[8] w) => (float[N,8,H,W] y) {

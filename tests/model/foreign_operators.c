@@ -1,4 +1,5 @@
-// An ONNX Runtime library that owes nothing to opwright. It is only ever registered, never run.
+// An ONNX Runtime library that owes nothing to opwright. Its kernel is for a GPU, and is never
+// made.
 
 #include <onnxruntime_c_api.h>
 
@@ -19,6 +20,8 @@ static OrtCustomOpInputOutputCharacteristic presence(Op op, size_t position) {
   return position == 0 ? INPUT_OUTPUT_REQUIRED : INPUT_OUTPUT_OPTIONAL;
 }
 
+static OrtMemType memory(Op op, size_t position) { return OrtMemTypeDefault; }
+
 static const OrtCustomOp kScale = {
     .version = 17,
     .GetName = name,
@@ -29,6 +32,7 @@ static const OrtCustomOp kScale = {
     .GetOutputTypeCount = one,
     .GetInputCharacteristic = presence,
     .GetOutputCharacteristic = presence,
+    .GetInputMemoryType = memory,
     .GetEndVersion = last_opset,
 };
 

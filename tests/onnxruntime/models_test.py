@@ -60,9 +60,9 @@ def norm_session(shape, domain=OURS, dtype=np.float32, threads=0, **attributes):
     return load([node], inputs, outputs, weights, threads), *weights.values()
 
 
-def run_cases(cases):
+def run_cases(cases, device="cpu"):
     subprocess.run(
-        [PREFIX / "bin/opwright", "test", "--host=onnxruntime", "--device=cpu", *cases],
+        [PREFIX / "bin/opwright", "test", "--host=onnxruntime", f"--device={device}", *cases],
         env=os.environ | {"OPWRIGHT_ONNXRUNTIME": ort.__path__[0]},
         check=True,
     )
@@ -70,6 +70,15 @@ def run_cases(cases):
 
 def test_every_conformance_case():
     run_cases(ROOT.glob("src/ops/*/cases/*.json"))
+
+
+@pytest.mark.skipif(
+    "CUDAExecutionProvider" not in ort.get_available_providers()
+    or not Path("/dev/nvidiactl").exists(),
+    reason="it needs a GPU and the package onnxruntime-gpu",
+)
+def test_every_conformance_case_in_the_cuda_provider():
+    run_cases(ROOT.glob("src/ops/*/cases/*.json"), "cuda")
 
 
 def test_residual_block_matches_the_same_block_in_standard_operators():

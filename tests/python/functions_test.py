@@ -165,3 +165,11 @@ def test_numpy_inputs_are_not_copied(layout):
 def test_awkward_numpy_arrays(disguise):
     x = normal(2, 4, 5)
     np.testing.assert_allclose(opwright.group_norm(disguise(x), 2), expected_norm(x, 2), atol=1e-5)
+
+
+def test_a_masked_array_is_refused():
+    x = np.ma.masked_greater(np.float32([[1, 2, 3, 99]]), 50)
+    with pytest.raises(TypeError, match="masked"):
+        opwright.group_norm(x, 1)
+    with pytest.raises(TypeError, match="masked"):
+        opwright.group_norm(x.data, 1, x[0])

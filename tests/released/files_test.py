@@ -33,7 +33,7 @@ def test_a_model_gives_what_the_original_does(name):
 
 
 def test_a_project_builds_and_passes_in_every_runtime(tmp_path):
-    project = shutil.copytree(STORED / "project", tmp_path / "take")
+    project = shutil.copytree(STORED / "project", tmp_path / "take[v2]")
     configure(project, f"-Dopwright_ROOT={PREFIX}")
     build(project)
     output = run("ctest", "--test-dir", project / "build", "--output-on-failure")

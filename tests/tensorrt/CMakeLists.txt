@@ -1,5 +1,5 @@
-opwright_test(tensorrt SOURCES layer_test.cpp settings_test.cpp
-  LINK opwright_tensorrt_layer opwright_harness)
+opwright_test(tensorrt SOURCES layer_test.cpp parser_test.cpp settings_test.cpp
+  LINK opwright_tensorrt_driver opwright_harness)
 
 if(NOT OPWRIGHT_TENSORRT_MAJORS)
   add_test(NAME TensorRt.Plugins COMMAND ${CMAKE_COMMAND} -E echo "${OPWRIGHT_TENSORRT_ABSENCE}")

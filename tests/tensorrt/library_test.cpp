@@ -84,6 +84,12 @@ attributes: {times: {type: int32}}
               HasSubstr("no plugin 'Strech'; did you mean 'Stretch'?"));
 }
 
+TEST_P(TensorRtLibrary, TheTestHostAlsoPassesFieldsAsTheParserDoes) {
+  const Outcome outcome = run(sample_operators()[1], f32({5}), {{"times", 2}, {"fault", "none"}});
+  EXPECT_THAT(outcome, Passed());
+  EXPECT_THAT(outcome.policy, HasSubstr("fields as the ONNX parser makes them"));
+}
+
 TEST_P(TensorRtLibrary, TwoLibrariesListTheirOwnPlugins) {
   const auto names = [](const LibraryInfo& info) {
     std::vector<std::string> found;
@@ -108,7 +114,7 @@ TEST_P(TensorRtLibrary, TwoLibrariesListTheirOwnPlugins) {
 
 TEST_P(TensorRtLibrary, AProbeFindsTypesOutputsAndRefusals) {
   const CreatorInfo crop{"CropAndResizeDynamic", "1", "opwright"};
-  const Attributes size = {{"crop_height", 2}, {"crop_width", 2}};
+  const std::vector<Field> size = {make_field("crop_height", 2), make_field("crop_width", 2)};
   const PluginProbe probe = probe_plugin(own(), crop, size, {{-1, 3, -1, -1}, {-1, -1, 4}});
   EXPECT_EQ(probe.output_count, 1);
   ASSERT_EQ(probe.input_types.size(), GetParam() < 10 ? 2 : 3);
@@ -116,7 +122,8 @@ TEST_P(TensorRtLibrary, AProbeFindsTypesOutputsAndRefusals) {
   EXPECT_THAT(probe_plugin(own(), crop, {}, {}).refusal, HasSubstr("'crop_height' is required"));
   EXPECT_THAT(probe_plugin(own(), crop, size, {{3, 3}, {1, 1, 4}}).refusal,
               HasSubstr("'feature_maps' has the shape [3, 3]"));
-  EXPECT_EQ(probe_plugin(own(), {"SkipGroupNorm", "1"}, {{"groups", 1}, {"num_outputs", 2}}, {})
+  EXPECT_EQ(probe_plugin(own(), {"SkipGroupNorm", "1"},
+                         {make_field("groups", 1), make_field("num_outputs", 2)}, {})
                 .output_count,
             2);
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from opwright._arrays import refuse_mask
 from opwright.torch._register import builtin_overloads
 
 # None is freed, because a captured CUDA graph may still read it.
@@ -11,7 +12,10 @@ _constants: dict[tuple[float, int, torch.device], torch.Tensor] = {}
 
 
 def adopt(array: Any) -> Any:
-    return array if hasattr(array, "__torch_function__") else torch.as_tensor(array)
+    if hasattr(array, "__torch_function__"):
+        return array
+    refuse_mask(array)
+    return torch.as_tensor(array)
 
 
 def constant(value: float, count: int, neighbour: Any) -> Any:

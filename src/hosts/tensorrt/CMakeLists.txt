@@ -13,7 +13,8 @@ opwright_module(tensorrt_layer
   LINK opwright_api ${CMAKE_DL_LIBS})
 
 opwright_module(tensorrt_driver
-  SOURCES driver/inspect.cpp driver/library.cpp driver/loaded.cpp driver/search.cpp
+  SOURCES driver/inspect.cpp driver/library.cpp driver/loaded.cpp driver/parser.cpp
+    driver/search.cpp
   LINK opwright_tensorrt_layer)
 list(JOIN OPWRIGHT_TENSORRT_MAJORS , majors)
 set_source_files_properties(driver/library.cpp PROPERTIES

@@ -4,8 +4,10 @@ types:
   T: [float32, float16, bfloat16]
 inputs:
   input: {type: T, shape: [N, C, ...spatial], formats: [linear, channels_last]}
-  scale: {type: [float32, float16, bfloat16], shape: [C]}
-  bias: {type: [float32, float16, bfloat16], shape: [C]}
+  scale: &per_channel
+    type: [float32, float16, bfloat16]
+    one_of: [{shape: [C]}, {shape: [C, 1, 1]}, {shape: [1, C, 1, 1]}]
+  bias: *per_channel
 outputs:
   output: {like: input}
 attributes:

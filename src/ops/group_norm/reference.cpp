@@ -47,7 +47,10 @@ Operands operands_of(const Call& call, Views inputs, Views outputs, std::size_t 
     strides[channel_axis] = tensor.strides.back();
     return TensorView(tensor.data, {tensor.dtype, x.shape, strides});
   };
-  Operands operands{x, broadcast(inputs[1]), broadcast(inputs[2]), outputs[0]};
+  const auto flat = [](const TensorView& tensor) {
+    return TensorView(tensor.data, {tensor.dtype, {tensor.element_count()}});
+  };
+  Operands operands{x, broadcast(flat(inputs[1])), broadcast(flat(inputs[2])), outputs[0]};
   if (call.inputs.size() > 3) {
     operands.skip = inputs[3].shape == x.shape ? inputs[3] : broadcast(inputs[3]);
     if (call.inputs[4]) operands.bias = broadcast(inputs[4]);

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "core/fail.hpp"
-#include "harness/hosts.hpp"
+#include "core/files.hpp"
 
 namespace opwright::onnxruntime {
 namespace {

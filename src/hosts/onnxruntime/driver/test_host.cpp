@@ -1,13 +1,17 @@
 // `opwright test --host onnxruntime`: each case becomes a model, which a real runtime runs.
 
-#include <algorithm>
+#include <fmt/ranges.h>
+
+#include <future>
+#include <list>
 
 #include "harness/data.hpp"
+#include "harness/graph.hpp"
 #include "harness/hosts.hpp"
+#include "harness/rig.hpp"
 #include "harness/trial.hpp"
-#include "hosts/onnxruntime/driver/load_runtime.hpp"
 #include "hosts/onnxruntime/driver/one_node_model.hpp"
-#include "hosts/onnxruntime/runtime.hpp"
+#include "hosts/onnxruntime/driver/session.hpp"
 #include "spec/types.hpp"
 
 namespace opwright::onnxruntime {
@@ -37,46 +41,137 @@ struct Bindings {
   std::vector<Ort::Value> values;
 };
 
-struct Runtime {
-  explicit Runtime(const fs::path& library) {
-    options.RegisterCustomOpsLibrary(library.c_str());
-    // So that a wrong inferred shape fails the case.
-    options.AddConfigEntry("session.strict_shape_type_inference", "1");
-  }
-
-  // Failures come back as errors, and need not be logged too.
-  Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "opwright"};
-  Ort::SessionOptions options;
-};
-
-// Each run loads the model anew, as loading may be what refuses it.
+// A session of a model of one node.
 class SessionKernel final : public Kernel {
  public:
-  SessionKernel(const Runtime& runtime, const OpSpec& spec, Call call, Device device)
-      : runtime_(runtime), spec_(spec), call_(std::move(call)), device_(device) {}
+  SessionKernel(const Ort::SessionOptions& options, const OpSpec& spec, Call call)
+      : spec_(spec), call_(std::move(call)) {
+    const std::string model = one_node_model(spec_, call_);
+    as_refusal([&] {
+      session_ = Ort::Session(Runtime::get().environment(), model.data(), model.size(), options);
+    });
+  }
 
   std::string policy() const override { return {}; }
 
   // With no `outputs`, the runtime allocates them.
   void run(Views inputs, Views outputs, const Context& /*context*/) const override {
-    try {
-      Ort::SessionOptions options = runtime_.options.Clone();
-      if (device_.is_cuda()) options.AppendExecutionProvider_CUDA(OrtCUDAProviderOptions());
-      const std::string model = one_node_model(spec_, call_);
-      Ort::Session session(runtime_.environment, model.data(), model.size(), options);
+    as_refusal([&] {
       const Bindings fed(spec_.inputs, call_.inputs, inputs);
       Bindings filled(spec_.outputs, call_.outputs, outputs);
-      session.Run(Ort::RunOptions(), fed.names.data(), fed.values.data(), fed.values.size(),
-                  filled.names.data(), filled.values.data(), filled.values.size());
+      session_.Run(Ort::RunOptions(), fed.names.data(), fed.values.data(), fed.values.size(),
+                   filled.names.data(), filled.values.data(), filled.values.size());
+    });
+  }
+
+ private:
+  static void as_refusal(const auto& body) {
+    try {
+      body();
     } catch (const Ort::Exception& error) {
       refuse("{}", error.what());
     }
   }
 
- private:
-  const Runtime& runtime_;
   const OpSpec& spec_;
   Call call_;
+  mutable Ort::Session session_{nullptr};
+};
+
+Ort::SessionOptions options_for(const Ort::SessionOptions& with_library, Device device,
+                                const CudaSettings& settings = {}) {
+  Ort::SessionOptions options = with_library.Clone();
+  if (device.is_cuda()) add_cuda_provider(options, settings);
+  return options;
+}
+
+// A case that the spec accepts, in each of the ways that an application may run a session.
+class Attempt {
+ public:
+  Attempt(const Ort::SessionOptions& with_library, const Operator& op, const Case& test,
+          Device device)
+      : with_library_(with_library), trial_(op, test), device_(device) {}
+
+  void run(Outcome& outcome) {
+    const auto passes = [&](const char* way, const auto& verdict) {
+      outcome.policy = way;
+      outcome.failure = verdict();
+      return outcome.failure.empty();
+    };
+    if (trial_.test().error) return expect_refusal(outcome);
+    const Plan plain = load({});
+    if (!passes("one run", [&] { return run_alone(plain); })) return;
+    if (!passes("runs from several threads", [&] { return run_in_threads(plain); })) return;
+    if (!device_.is_cuda()) return;
+    const auto stream = gpu::make_stream(device_.index);
+    if (!passes("user_compute_stream", [&] { return run_alone(load({.stream = stream.get()})); }))
+      return;
+    passes("enable_cuda_graph", [&] { return run_alone(load({.captures_graph = true}), 3); });
+  }
+
+ private:
+  Plan load(const CudaSettings& settings) const {
+    Ort::SessionOptions options = options_for(with_library_, device_, settings);
+    // Otherwise an operator with no CUDA kernel would pass on the CPU.
+    if (device_.is_cuda()) options.AddConfigEntry("session.disable_cpu_ep_fallback", "1");
+    // The library fills in the defaults.
+    const Call written{trial_.call().inputs, trial_.call().outputs, trial_.test().attributes};
+    const OpSpec& spec = trial_.op().spec();
+    return {spec, trial_.call(), device_, std::make_unique<SessionKernel>(options, spec, written)};
+  }
+
+  // The outputs are poisoned before each run, so a graph's replays must write them again.
+  std::string run_alone(const Plan& plan, int runs = 1) {
+    Rig rig(trial_, plan);
+    for (int i = 0; i < runs; ++i) {
+      rig.run(plan);
+      if (std::string failure = rig.verdict(); !failure.empty()) return failure;
+    }
+    return {};
+  }
+
+  std::string run_in_threads(const Plan& plan) {
+    constexpr int kThreads = 3;
+    constexpr int kRuns = 2;
+    std::list<Rig> rigs;
+    for (int i = 0; i < kThreads; ++i) rigs.emplace_back(trial_, plan).reset(plan);
+    std::list<std::future<void>> threads;
+    for (const Rig& rig : rigs) {
+      threads.push_back(std::async(std::launch::async, [&] {
+        for (int i = 0; i < kRuns; ++i) rig.launch(plan);
+      }));
+    }
+    for (std::future<void>& thread : threads) thread.get();
+    for (const Rig& rig : rigs) {
+      if (std::string failure = rig.verdict(); !failure.empty()) return failure;
+    }
+    return {};
+  }
+
+  // What a GPU kernel finds wrong with its data is logged at the next run on that stream.
+  void expect_refusal(Outcome& outcome) {
+    // They are kept, so that no later case gets a stream on which a report is waiting.
+    static auto& streams = *new std::vector<std::shared_ptr<CUstream_st>>;
+    const Plan plan = load(
+        {.stream = device_.is_cuda() ? streams.emplace_back(gpu::make_stream(device_.index)).get()
+                                     : nullptr});
+    Rig rig(trial_, plan);
+    try {
+      rig.run(plan);
+      Runtime::get().take_errors();
+      rig.run(plan);
+      if (const auto errors = Runtime::get().take_errors(); !errors.empty())
+        refuse("{}", fmt::join(errors, "; "));
+      outcome.failure = fmt::format("the call should be refused because of '{}', but it ran",
+                                    *trial_.test().error);
+    } catch (const Error&) {
+      outcome.failure = rig.damage();
+      if (outcome.failure.empty()) throw;
+    }
+  }
+
+  const Ort::SessionOptions& with_library_;
+  Trial trial_;
   Device device_;
 };
 
@@ -88,7 +183,7 @@ Case made_linear(Case test) {
 
 // Empty if the case can be run.
 std::string reason_to_skip(const OpSpec& spec, const Case& test, Device device) {
-  if (device.is_cuda() && std::ranges::count(Ort::GetAvailableProviders(), kCudaProvider) == 0)
+  if (device.is_cuda() && !Runtime::has_cuda_provider())
     return "this ONNX Runtime has no CUDA provider; pass --device cpu";
   for (const auto& [name, value] : test.attributes) {
     if (test.error && find_named(spec.attributes, name) == nullptr)
@@ -98,7 +193,8 @@ std::string reason_to_skip(const OpSpec& spec, const Case& test, Device device) 
 }
 
 // A call that the spec refuses must be refused by the library, so we make it all the same.
-void make_bad_call(const Runtime& runtime, const OpSpec& spec, const Case& test, Device device) {
+void make_bad_call(const Ort::SessionOptions& options, const OpSpec& spec, const Case& test,
+                   Device device) {
   Call call{.attributes = test.attributes};
   call.inputs.resize(spec.inputs.size());
   std::vector<Tensor> inputs(spec.inputs.size());
@@ -113,38 +209,36 @@ void make_bad_call(const Runtime& runtime, const OpSpec& spec, const Case& test,
     call.outputs.emplace_back();
     if (!spec.outputs[i].optional) call.outputs[i].emplace(types[i].dtype, Dims());
   }
-  SessionKernel(runtime, spec, call, device).run(views_of(inputs), {}, {});
+  SessionKernel(options_for(options, device), spec, call).run(views_of(inputs), {}, {});
 }
 
-Outcome run_in(const Runtime& runtime, const Operator& op, const Case& test, Device device) {
+Outcome run_in(const Ort::SessionOptions& options, const Operator& op, const Case& test,
+               Device device) {
   if (std::string reason = reason_to_skip(op.spec(), test, device); !reason.empty())
     return {.name = test.name, .skipped = std::move(reason)};
-  if (test.error && !try_to_bind(op, test)) {
-    return attempt_case(test, [&](Outcome& outcome) {
-      make_bad_call(runtime, op.spec(), test, device);
-      outcome.failure = fmt::format("the library should refuse the call for '{}'", *test.error);
-    });
-  }
-  return run_case(op, test, device, [&](const Operator&, const Call& call, const Target&) {
-    // The library fills in the defaults.
-    const Call written{call.inputs, call.outputs, test.attributes};
-    return Plan(op.spec(), call, device,
-                std::make_unique<SessionKernel>(runtime, op.spec(), written, device));
+  return attempt_case(test, [&](Outcome& outcome) {
+    if (!test.error || try_to_bind(op, test))
+      return Attempt(options, op, test, device).run(outcome);
+    make_bad_call(options, op.spec(), test, device);
+    outcome.failure = fmt::format("the library should refuse the call for '{}'", *test.error);
   });
 }
 
 CaseRunner open(const fs::path& library) {
-  attach_to(load_runtime());
+  Runtime::get();
+  const fs::path path =
+      library.empty() ? own_library_folder() / "libopwright_onnxruntime.so" : fs::absolute(library);
+  const auto options = std::make_shared<Ort::SessionOptions>();
   try {
-    const auto runtime = std::make_shared<const Runtime>(
-        library.empty() ? own_library_folder() / "libopwright_onnxruntime.so"
-                        : fs::absolute(library));
-    return [runtime](const Operator& op, const Case& test, Device device) {
-      return run_in(*runtime, op, made_linear(test), device);
-    };
+    options->RegisterCustomOpsLibrary(path.c_str());
   } catch (const Ort::Exception& error) {
     fail(ErrorKind::unreadable, "{}", error.what());
   }
+  // So that a wrong inferred shape fails the case.
+  options->AddConfigEntry("session.strict_shape_type_inference", "1");
+  return [options](const Operator& op, const Case& test, Device device) {
+    return run_in(*options, op, made_linear(test), device);
+  };
 }
 
 const HostRegistration kRegistration("onnxruntime", open);

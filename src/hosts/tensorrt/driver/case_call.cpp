@@ -1,6 +1,7 @@
 #include "hosts/tensorrt/driver/case_call.hpp"
 
 #include "core/fail.hpp"
+#include "hosts/tensorrt/driver/parser.hpp"
 #include "hosts/tensorrt/layer/settings.hpp"
 #include "spec/attribute_values.hpp"
 #include "spec/layouts.hpp"
@@ -52,6 +53,24 @@ Field attribute_field(const OpSpec& spec, const CreatorInfo& creator, const std:
                     wanted != nullptr ? wanted->type : field_type_for(declared->dtype));
 }
 
+std::optional<std::vector<Field>> through_the_parser(const std::vector<Field>& fields,
+                                                     const CreatorInfo& creator) {
+  Attributes attributes;
+  for (const Field& field : fields) attributes[field.name] = value_of(field.view());
+  const ParsedFields parsed = parse_fields(creator.fields, attributes);
+  const auto is_same = [&](const Field& field) {
+    return value_of(field.view()) == attributes[field.name];
+  };
+  // That a field is dropped is the plugin's fault, and shows in its results.
+  const auto is_dropped = [](const Distortion& one) {
+    return one.kind == Distortion::Kind::dropped;
+  };
+  if (std::ranges::all_of(parsed.fields, is_same) &&
+      std::ranges::all_of(parsed.distortions, is_dropped))
+    return parsed.fields;
+  return std::nullopt;
+}
+
 }  // namespace
 
 CaseCall::CaseCall(const Operator& op, const Case& test, const CreatorInfo& creator)
@@ -77,6 +96,7 @@ CaseCall::CaseCall(const Operator& op, const Case& test, const CreatorInfo& crea
   }
   add_extra(kOutputCountField, outputs.size());
   if (test.in_place) add_extra(kInPlaceField, 1);
+  parsed_fields = through_the_parser(fields, creator);
 }
 
 }  // namespace opwright::tensorrt

@@ -14,7 +14,10 @@ struct CaseCall {
   /// Throws `unavailable` if TensorRT could not make such a call.
   CaseCall(const Operator& op, const Case& test, const CreatorInfo& creator);
 
+  /// In the types that the creator advertises, as a program would pass them.
   std::vector<Field> fields;
+  /// As the ONNX parser would make them. Nothing if no model could hold the same values.
+  std::optional<std::vector<Field>> parsed_fields;
   std::vector<Port> inputs;
   /// With a larger first extent if the spec allows one, so that shapes are dynamic.
   std::vector<Dims> largest_inputs;

@@ -7,13 +7,8 @@
 namespace opwright::tensorrt {
 namespace {
 
-PluginProbe probe(const LoadedCreator& creator, const Attributes& attributes,
+PluginProbe probe(const LoadedCreator& creator, const std::vector<Field>& fields,
                   const std::vector<Dims>& input_shapes) {
-  std::vector<Field> fields;
-  for (const FieldInfo& wanted : creator.info().fields) {
-    if (const auto given = attributes.find(wanted.name); given != attributes.end())
-      fields.push_back(make_field(wanted.name, given->second));
-  }
   const std::unique_ptr<LoadedPlugin> plugin = creator.create(fields);
   PluginProbe result{.output_count = plugin->output_count()};
   if (input_shapes.empty()) return result;
@@ -37,13 +32,13 @@ LibraryInfo inspect_library(const std::filesystem::path& library) {
 }
 
 PluginProbe probe_plugin(const std::filesystem::path& library, const CreatorInfo& creator,
-                         const Attributes& attributes, const std::vector<Dims>& input_shapes) {
+                         const std::vector<Field>& fields, const std::vector<Dims>& input_shapes) {
   const PluginLibrary loaded(library);
   for (const auto& candidate : loaded.creators()) {
     if (!is_same_plugin(candidate->info(), creator)) continue;
     try {
       take_plugin_log();
-      return probe(*candidate, attributes, input_shapes);
+      return probe(*candidate, fields, input_shapes);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::refused) throw;
       return {.refusal = error.what()};

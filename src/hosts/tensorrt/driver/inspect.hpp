@@ -50,10 +50,9 @@ struct PluginProbe {
   std::vector<std::vector<DType>> input_types;
 };
 
-/// Creates one of the plugins that `inspect_library` lists, with fields as TensorRT's ONNX parser
-/// would make them of `attributes`. An extent may be -1. With no shapes, no types are asked for.
-/// Throws `unavailable` for a plugin that opwright cannot drive.
+/// Creates one of the plugins that `inspect_library` lists. An extent may be -1. With no shapes, no
+/// types are asked for. Throws `unavailable` for a plugin that opwright cannot drive.
 PluginProbe probe_plugin(const std::filesystem::path& library, const CreatorInfo& creator,
-                         const Attributes& attributes, const std::vector<Dims>& input_shapes);
+                         const std::vector<Field>& fields, const std::vector<Dims>& input_shapes);
 
 }  // namespace opwright::tensorrt

@@ -11,21 +11,23 @@
 #include "hosts/tensorrt/driver/bindings.hpp"
 #include "hosts/tensorrt/driver/case_call.hpp"
 #include "hosts/tensorrt/driver/library.hpp"
+#include "spec/node_names.hpp"
 
 namespace opwright::tensorrt {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Of the operator's name: one of its version and namespace if there is one, or else the nearest.
+// Of the name that a model gives the operator, or else its own: one of its version and namespace if
+// there is one, or else the nearest.
 const LoadedCreator& choose_creator(const PluginLibrary& library, const OpSpec& spec) {
   const auto likeness = [&](const std::unique_ptr<LoadedCreator>& creator) {
     const CreatorInfo& info = creator->info();
-    return std::tuple(info.name == spec.name, info.version == spec.version,
-                      info.name_space == spec.name_space);
+    return std::tuple(info.name == node_name(spec), info.name == spec.name,
+                      info.version == spec.version, info.name_space == spec.name_space);
   };
   const LoadedCreator& nearest = **std::ranges::max_element(library.creators(), {}, likeness);
-  if (nearest.info().name == spec.name) return nearest;
+  if (std::ranges::count(node_names(spec), nearest.info().name) > 0) return nearest;
   fail(ErrorKind::unreadable, "the library has no plugin '{}'{}", spec.name,
        suggestion(spec.name, names_of(library.info().creators)));
 }
@@ -70,6 +72,8 @@ class Attempt {
       if (!outcome.failure.empty()) return;
     }
     engines.clear();
+    if (!test_.error) run_as_parsed(trial, stream.get(), outcome);
+    if (!outcome.failure.empty()) return;
     // A kernel can report bad data only afterwards, in the log.
     if (test_.error) refuse_as_logged("the plugin ran");
     if (const PluginLog log = take_plugin_log(); !log.errors.empty())
@@ -77,6 +81,18 @@ class Attempt {
   }
 
  private:
+  // Only the fields differ from what has passed already, so one engine is enough.
+  void run_as_parsed(Trial& trial, Stream stream, Outcome& outcome) const {
+    if (!call_.parsed_fields || is_known_to_parser(creator_.info().name)) return;
+    outcome.policy += "; fields as the ONNX parser makes them";
+    NetworkLayer layer =
+        add_layer(creator_, *call_.parsed_fields, call_.inputs, call_.largest_inputs);
+    layer.profiles.resize(1);
+    outcome.failure = compare_outputs(layer.profiles.front().usual);
+    if (outcome.failure.empty())
+      outcome.failure = run_engine(build_engines(layer, device_).front(), trial, stream);
+  }
+
   NetworkLayer make_layer(bool has_device) const {
     try {
       return add_layer(creator_, call_.fields, call_.inputs, call_.largest_inputs);

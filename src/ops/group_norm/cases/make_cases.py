@@ -49,13 +49,14 @@ def plugin_case(
     dtype: str = "float32",
     mean: float = 0,
     memory: str = "linear",
+    affine: tuple[int, ...] = (-1,),
 ) -> Json:
     x, (scale, bias) = draw(shape, dtype, mean), draw((2, shape[1]), "float32")
     y = normalise(x, scale, bias, attributes.get("num_groups", 1), attributes.get("eps", 1e-5))
     inputs = {
         "input": tensor(x, dtype, format=memory),
-        "scale": tensor(scale, "float32"),
-        "bias": tensor(bias, "float32"),
+        "scale": tensor(scale.reshape(affine), "float32"),
+        "bias": tensor(bias.reshape(affine), "float32"),
     }
     return {
         "name": name,
@@ -150,6 +151,8 @@ def main() -> None:
                 bias=(6,),
             ),
             refused(plugin_case("scale_for_each_group", (1, 4, 2), {}), "scale", scale=(1,)),
+            plugin_case("nvidias_sample", (2, 4, 2, 3), {"num_groups": 2}, affine=(4, 1, 1)),
+            plugin_case("rank_four_scale", (2, 4, 2, 3), {"num_groups": 2}, affine=(1, 4, 1, 1)),
         ],
     )
 

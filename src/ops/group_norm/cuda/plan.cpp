@@ -1,3 +1,6 @@
+#include <map>
+#include <mutex>
+
 #include "kernels/idle_kernel.hpp"
 #include "ops/group_norm/cuda/geometry.hpp"
 #include "ops/group_norm/kernels.hpp"
@@ -6,37 +9,71 @@ namespace opwright::group_norm_op {
 namespace {
 
 // The kernel under one policy.
+struct Grid {
+  Grid(const Problem& problem, const Policy& chosen, const gpu::Properties& gpu)
+      : policy(chosen), params(params_of(problem, policy)) {
+    const auto function = dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
+      return kernel_for<T>(policy.tiling, policy.vector_bytes, problem.skip != Skip::none);
+    });
+    launch = {function, shape_of(problem, policy), gpu};
+  }
+
+  Policy policy;
+  Params params;
+  gpu::Launch<Params> launch;
+};
+
+// The blocks of a team wait for each other, so all must be resident at once. A stream that has only
+// some of the multiprocessors therefore gets a smaller grid, which is planned when it is first met.
 class Launcher {
  public:
-  Launcher(const Problem& problem, bool is_aligned, const Target& target) {
-    const gpu::Properties gpu = gpu::properties_for(target);
-    policy_ = choose_policy(problem, is_aligned, gpu, target.tunables);
-    const auto function = dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
-      return kernel_for<T>(policy_.tiling, policy_.vector_bytes, problem.skip != Skip::none);
-    });
-    params_ = params_of(problem, policy_);
-    launch_ = {function, shape_of(problem, policy_), gpu};
-    if (policy_.team_size > 1) {
-      exchange_ = {2 * problem.samples * problem.groups * policy_.team_size, workspace_, target};
+  Launcher(const Problem& problem, bool is_aligned, const Target& target)
+      : problem_(problem),
+        is_aligned_(is_aligned),
+        target_(target),
+        gpu_(gpu::properties_for(target)),
+        whole_(problem, choose_policy(problem, is_aligned, gpu_, target.tunables), gpu_) {
+    if (policy().team_size > 1) {
+      exchange_ = {2 * problem.samples * problem.groups * policy().team_size, workspace_, target};
     }
   }
 
-  const Policy& policy() const { return policy_; }
+  const Policy& policy() const { return whole_.policy; }
   std::size_t workspace_size() const { return workspace_.size(); }
 
   void operator()(const Pointers& pointers, const Context& context) const {
-    Params params = params_;
+    const Grid& grid = grid_for(context.stream);
+    Params params = grid.params;
     params.pointers = pointers;
-    if (policy_.team_size > 1) params.mailbox = exchange_.open(context);
-    launch_(params, context.stream);
+    if (grid.policy.team_size > 1) params.mailbox = exchange_.open(context);
+    grid.launch(params, context.stream);
   }
 
  private:
-  Policy policy_;
-  Params params_;
-  gpu::Launch<Params> launch_;
+  const Grid& grid_for(Stream stream) const {
+    if (policy().team_size == 1) return whole_;
+    const int usable = gpu::usable_multiprocessors(target_.device.index, stream);
+    if (usable >= gpu_.multiprocessors) return whole_;
+    const std::lock_guard lock(mutex_);
+    if (const auto found = smaller_.find(usable); found != smaller_.end()) return found->second;
+    gpu::Properties part = gpu_;
+    part.multiprocessors = usable;
+    // Its teams are no larger, so their records fit in the same exchange.
+    const Policy fitting =
+        choose_policy(problem_, is_aligned_, part, target_.tunables, policy().team_size);
+    return smaller_.try_emplace(usable, problem_, fitting, part).first->second;
+  }
+
+  Problem problem_;
+  bool is_aligned_;
+  Target target_;
+  gpu::Properties gpu_;
+  Grid whole_;
   WorkspaceLayout workspace_;
   gpu::Exchange exchange_;
+  mutable std::mutex mutex_;
+  /// By the number of multiprocessors.
+  mutable std::map<int, Grid> smaller_;
 };
 
 // A plan sees no pointers, so it is ready both for aligned ones and for others.

@@ -24,9 +24,11 @@ constexpr int kStaticSharedBytes = 64;
 // Searches the policies of one problem for the one with the least estimate.
 class Search {
  public:
-  Search(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables)
+  Search(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables,
+         int largest_team)
       : problem_(problem),
         gpu_(gpu),
+        largest_team_(largest_team),
         element_bytes_(static_cast<int>(size_of(problem.dtype))),
         slab_groups_(int_tunable(tunables, "SLAB_GROUPS")),
         team_size_(int_tunable(tunables, "TEAM_SIZE")),
@@ -117,12 +119,14 @@ class Search {
     const std::int64_t on_chip = alone.vectors - alone.spare_vectors + stash_room(policy, alone);
     const std::int64_t to_fit = ceil_div(alone.vectors, on_chip);
     const std::int64_t rounds = ceil_div(alone.slabs, std::max<std::int64_t>(resident / to_fit, 1));
-    const std::int64_t least =
-        std::max(least_team_size_, ceil_div(alone.positions * alone.lanes, kMaxCount));
+    const std::int64_t to_index = ceil_div(alone.positions * alone.lanes, kMaxCount);
+    const std::int64_t least = std::max(least_team_size_, to_index);
+    const int most = std::min(resident, largest_team_);
+    if (most < to_index) return;
     for (const std::int64_t wanted :
          {std::int64_t{1}, filling(1) / 4, filling(1) / 2, filling(1), filling(rounds)}) {
       const std::int64_t blocks =
-          std::min<std::int64_t>(std::max(team_size_.value_or(wanted), least), resident);
+          std::min<std::int64_t>(std::max(team_size_.value_or(wanted), least), most);
       // No block may be left with nothing.
       policy.team_size =
           static_cast<int>(ceil_div(alone.positions, ceil_div(alone.positions, blocks)));
@@ -159,6 +163,7 @@ class Search {
 
   const Problem& problem_;
   const gpu::Properties& gpu_;
+  int largest_team_;
   int element_bytes_;
   /// The block sizes to try.
   int least_threads_ = gpu::kWarpSize;
@@ -183,12 +188,12 @@ std::string to_string(const Policy& policy) {
 }
 
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
-                     const Tunables& tunables) {
+                     const Tunables& tunables, int largest_team) {
   const auto element_bytes = static_cast<int>(size_of(problem.dtype));
   const std::int64_t widest =
       tunable_within(tunables, "VECTOR_BYTES", gpu::kVectorBytes, element_bytes,
                      is_aligned ? gpu::kVectorBytes : element_bytes);
-  Search search(problem, gpu, tunables);
+  Search search(problem, gpu, tunables, largest_team);
   for (const int bytes : {gpu::kVectorBytes, 4, element_bytes}) {
     if (search.best() || bytes > widest || forced_strategy(tunables) == "general") continue;
     search.try_columns(bytes);

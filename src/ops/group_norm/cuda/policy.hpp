@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include "ops/group_norm/cuda/params.hpp"
@@ -27,6 +28,6 @@ std::string to_string(const Policy& policy);
 
 /// `is_aligned` is whether every pointer is a multiple of 16 bytes.
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
-                     const Tunables& tunables);
+                     const Tunables& tunables, int largest_team = std::numeric_limits<int>::max());
 
 }  // namespace opwright::group_norm_op

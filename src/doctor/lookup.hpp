@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "model/doctor/catalogue.hpp"
+#include "doctor/catalogue.hpp"
 
 namespace opwright::onnx {
 
 /// Finds a node's operator as the runtime would. Where that fails it says why, and gives the
 /// operator that was most likely meant, or null.
-const Offer* look_up(Host host, const std::vector<Offer>& offers, const Use& use,
-                     const Model& model, Findings& findings);
+const Offer* look_up(const Catalogue& libraries, const Use& use, const Model& model,
+                     Findings& findings);
 
 }  // namespace opwright::onnx

@@ -10,7 +10,7 @@
 #include <map>
 #include <span>
 
-#include "model/doctor/checks.hpp"
+#include "doctor/checks.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -33,6 +33,7 @@ struct Recorder {
     return reinterpret_cast<const std::string*>(status)->c_str();
   }
 
+  onnxruntime::SessionEntries entries;
   std::list<Domain> domains;
   std::list<std::string> messages;
   std::vector<const Domain*> added;
@@ -65,8 +66,16 @@ struct Table {
       reinterpret_cast<Domain*>(domain)->operators.push_back(op);
       return OrtStatusPtr();
     };
-    api.HasSessionConfigEntry = [](const OrtSessionOptions*, const char*, int* has) noexcept {
-      *has = 0;
+    api.HasSessionConfigEntry = [](const OrtSessionOptions*, const char* key, int* has) noexcept {
+      *has = Recorder::get().entries.contains(key) ? 1 : 0;
+      return OrtStatusPtr();
+    };
+    api.GetSessionConfigEntry = [](const OrtSessionOptions*, const char* key, char* value,
+                                   std::size_t* size) noexcept {
+      const auto found = Recorder::get().entries.find(key);
+      if (found == Recorder::get().entries.end()) return Recorder::status("there is no such entry");
+      const std::size_t room = std::exchange(*size, found->second.size() + 1);
+      if (value != nullptr) std::copy_n(found->second.c_str(), std::min(room, *size), value);
       return OrtStatusPtr();
     };
     api.AddCustomOpDomain = [](OrtSessionOptions*, OrtCustomOpDomain* domain) noexcept {
@@ -120,15 +129,12 @@ Check check_against(const std::vector<const OrtCustomOp*>& overloads) {
         types.push_back(static_cast<Type>(op->GetInputType(op, i)));
     }
     check_input_types(use, accepted, findings);
-
-    const auto provider_of = [](const OrtCustomOp* op) -> std::string_view {
-      const char* name = op->GetExecutionProviderType(op);
-      return name == nullptr ? "CPUExecutionProvider" : name;
-    };
-    if (std::ranges::count(overloads, "CPUExecutionProvider", provider_of) > 0) return;
-    findings.push_back({.cause = "it has no kernel for the CPU",
-                        .fix = fmt::format("make the session with {}", provider_of(overloads[0]))});
   };
+}
+
+bool is_for_cpu(const OrtCustomOp* op) {
+  const char* provider = op->GetExecutionProviderType(op);
+  return provider == nullptr || std::string_view(provider) == "CPUExecutionProvider";
 }
 
 Offer identity_of(const Domain& domain, const OrtCustomOp* op) {
@@ -142,8 +148,10 @@ Offer identity_of(const Domain& domain, const OrtCustomOp* op) {
 
 }  // namespace
 
-void list_onnxruntime_offers(void* entry_point, Catalogue& catalogue) {
+void list_onnxruntime_offers(void* entry_point, const onnxruntime::SessionEntries& entries,
+                             Catalogue& catalogue) {
   Recorder& recorder = Recorder::get();
+  recorder.entries = entries;
   recorder.added.clear();
   recorder.api_version = 0;
   const OrtStatus* status = reinterpret_cast<RegisterCustomOpsFn>(entry_point)(
@@ -161,8 +169,11 @@ void list_onnxruntime_offers(void* entry_point, Catalogue& catalogue) {
       overloads[{op->GetName(op), identity_of(*domain, op).first_opset}].push_back(op);
       recorder.api_version = std::max(recorder.api_version, op->version);
     }
-    for (const auto& [key, ops] : overloads)
-      catalogue.offers.emplace_back(identity_of(*domain, ops[0])).check = check_against(ops);
+    for (const auto& [key, ops] : overloads) {
+      Offer& offer = catalogue.offers.emplace_back(identity_of(*domain, ops[0]));
+      offer.runs_on_cpu = std::ranges::any_of(ops, is_for_cpu);
+      offer.check = check_against(ops);
+    }
   }
   catalogue.findings = {
       {.cause = fmt::format("it needs ONNX Runtime 1.{} or later", recorder.api_version)}};

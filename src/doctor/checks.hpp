@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/doctor/catalogue.hpp"
+#include "doctor/catalogue.hpp"
 
 namespace opwright::onnx {
 

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/doctor/doctor.hpp"
+#include "doctor/doctor.hpp"
+#include "hosts/tensorrt/driver/parser.hpp"
 #include "model/scope.hpp"
 #include "spec/spec.hpp"
 
@@ -27,6 +28,7 @@ struct Offer {
   /// The versions of the domain that ONNX Runtime offers it in.
   std::int64_t first_opset = 1;
   std::int64_t last_opset = std::numeric_limits<std::int32_t>::max();
+  bool runs_on_cpu = true;
   Check check;
 };
 
@@ -34,16 +36,20 @@ struct Catalogue {
   std::filesystem::path path;
   Host host = Host::native;
   bool is_loaded = true;
+  /// That of the TensorRT that it is for. One that does not show it counts as for the newest.
+  tensorrt::Parser parser{11};
   std::vector<Offer> offers;
   /// About the library itself.
   Findings findings;
 };
 
 /// Loads a library, which runs its code, and tells by its entry points which runtime it is for.
-Catalogue open_library(const std::filesystem::path& path);
+Catalogue open_library(const std::filesystem::path& path,
+                       const onnxruntime::SessionEntries& entries);
 
 /// Each fills in the offers of a library that is loaded.
-void list_onnxruntime_offers(void* entry_point, Catalogue& catalogue);
+void list_onnxruntime_offers(void* entry_point, const onnxruntime::SessionEntries& entries,
+                             Catalogue& catalogue);
 void list_tensorrt_offers(Catalogue& catalogue);
 
 }  // namespace opwright::onnx

@@ -1,9 +1,10 @@
-#include "model/doctor/doctor.hpp"
+#include "doctor/doctor.hpp"
 
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "model/doctor/lookup.hpp"
+#include "doctor/lookup.hpp"
+#include "doctor/parser_checks.hpp"
 #include "model/standard.hpp"
 
 namespace opwright::onnx {
@@ -58,12 +59,14 @@ void add_verdict(std::vector<Verdict>& verdicts, const Node& node, const Finding
 
 }  // namespace
 
-std::vector<Verdict> diagnose(const std::filesystem::path& model, const Names& libraries) {
-  const ModelFile file = ModelFile::read(model);
-  std::vector<Verdict> verdicts;
+Diagnosis diagnose(const Examination& examination) {
+  const Names& libraries = examination.libraries;
+  const ModelFile file = ModelFile::read(examination.model);
+  Diagnosis diagnosis;
+  std::vector<Verdict>& verdicts = diagnosis.verdicts;
   std::vector<Catalogue> loaded;
   for (const std::string& path : libraries) {
-    Catalogue library = open_library(path);
+    Catalogue library = open_library(path, examination.session_entries);
     const std::string name = library.path.string();
     verdicts.push_back(
         {library.is_loaded ? name + ", " + describe(library.host) : name, {}, library.findings});
@@ -80,23 +83,34 @@ std::vector<Verdict> diagnose(const std::filesystem::path& model, const Names& l
     loaded.push_back(std::move(library));
   }
   // With a library missing, every node of its would seem to have the wrong name.
-  if (loaded.empty() || loaded.size() < libraries.size()) return verdicts;
+  if (loaded.empty() || loaded.size() < libraries.size()) return diagnosis;
 
-  const Host host = loaded.front().host;
-  std::vector<Offer> offers;
+  Catalogue all{.host = loaded.front().host, .parser = loaded.front().parser};
   for (const Catalogue& library : loaded)
-    offers.insert(offers.end(), library.offers.begin(), library.offers.end());
+    all.offers.insert(all.offers.end(), library.offers.begin(), library.offers.end());
+  diagnosis.is_for_onnxruntime = all.host == Host::onnxruntime;
   const auto is_wanted = [&](const Node& node) {
     return needs_plugin(file.model, node) ||
-           (host == Host::tensorrt && find_named(offers, node.op_type) != nullptr);
+           (all.host == Host::tensorrt &&
+            (find_named(all.offers, node.op_type) != nullptr || is_misread(all.parser, node)));
   };
   for (const Use& use : find_uses(file, is_wanted)) {
     Findings findings;
-    if (const Offer* offer = look_up(host, offers, use, file.model, findings))
-      offer->check(use, file, findings);
+    const Offer* offer = look_up(all, use, file.model, findings);
+    if (offer != nullptr) {
+      Findings checked;
+      offer->check(use, file, checked);
+      std::ranges::move(checked, std::back_inserter(findings));
+    }
+    if (offer != nullptr && !offer->runs_on_cpu) {
+      diagnosis.needs_gpu = true;
+      findings.push_back(
+          {.cause = "it has no kernel for the CPU",
+           .fix = "make the session with a GPU's provider, such as CUDAExecutionProvider"});
+    }
     add_verdict(verdicts, use.node, findings);
   }
-  return verdicts;
+  return diagnosis;
 }
 
 }  // namespace opwright::onnx

@@ -1,4 +1,4 @@
-#include "model/doctor/checks.hpp"
+#include "doctor/checks.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "expr/symbols.hpp"
 #include "model/attribute_values.hpp"
 #include "model/standard.hpp"
 #include "opwright/error.hpp"
@@ -71,19 +72,49 @@ void check_types(const OpSpec& spec, const Use& use, Findings& findings) {
   attempt("tensor type", kCastFix, findings, [&] { infer_types(spec, types); });
 }
 
-void check_shapes(const OpSpec& spec, const Use& use, const Attributes& attributes,
-                  Findings& findings) {
-  InputDescs inputs(spec.inputs.size());
+// Nothing unless the rank of every input is known. An extent that is no number is a fresh symbol.
+std::optional<InputShapes> input_shapes(const OpSpec& spec, const Use& use, Symbols& symbols) {
+  InputShapes shapes(spec.inputs.size());
   for (std::size_t i = 0; i < use.inputs.size(); ++i) {
     if (use.node.input(i).empty()) continue;
-    const Value& input = use.inputs[i];
-    const std::optional<DType> dtype = dtype_of(input.type);
-    const std::optional<Ints> shape = input.shape ? list_of(*input.shape).integers() : std::nullopt;
-    if (!dtype || !shape) return;
-    attempt("shape", "", findings, [&] { inputs[i].emplace(*dtype, Dims(*shape)); });
+    const auto& given = use.inputs[i].shape;
+    if (!given) return std::nullopt;
+    DimList& dims = shapes[i].emplace();
+    for (const auto& extent : *given) {
+      const std::optional<std::int64_t> number = extent.number();
+      dims.push_back(number ? *number
+                            : symbols.add(fmt::format("{}[{}]", spec.inputs[i].name, dims.size())));
+    }
   }
-  attempt("shape", "change the node's inputs or attributes, or the spec", findings,
-          [&] { infer_call(spec, inputs, attributes); });
+  return shapes;
+}
+
+void check_shapes(const OpSpec& spec, const Use& use, const Attributes& given, Findings& findings) {
+  Symbols symbols;
+  const std::optional<InputShapes> inputs = input_shapes(spec, use, symbols);
+  std::optional<InferredShapes> inferred;
+  attempt("shape", "change the node's inputs or attributes, or the spec", findings, [&] {
+    const Attributes attributes = bind_attributes(spec, given);
+    if (inputs) inferred = infer_shapes(spec, *inputs, scope_of(attributes, &symbols));
+  });
+  if (!findings.empty()) return;
+  for (std::size_t i = 0; i < use.node.outputs.size(); ++i) {
+    const TensorSpec& output = spec.outputs[i];
+    if (use.node.output(i).empty() || !lacks_shape_rule(output)) continue;
+    if (inferred) {
+      const std::optional<OutputExtents>& extents = inferred->outputs[i].extents;
+      if (extents && std::ranges::count(*extents, std::optional<Dim>()) == 0) continue;
+    } else if (spec.shape_function != nullptr) {
+      findings.push_back(
+          {.cause = fmt::format(
+               "an input's rank is unknown, so the shape function was not asked for '{}'",
+               output.name)});
+      continue;
+    }
+    findings.push_back({"shape",
+                        fmt::format("there is no rule for the shape of output '{}'", output.name),
+                        "write one in the spec, or in the operator's infer_shapes"});
+  }
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 #include <memory>
 
 #include "core/fail.hpp"
-#include "model/doctor/checks.hpp"
+#include "doctor/checks.hpp"
+#include "doctor/parser_checks.hpp"
 #include "opwright/library.hpp"
 #include "spec/node_names.hpp"
 #include "spec/own_names.hpp"
@@ -61,13 +62,17 @@ const std::vector<Operator>& operators_in(const Catalogue& catalogue, void* hand
 
 // A spec says far more than a plugin's interface does, but nothing of how TensorRT's parser passes
 // fields. So it has the last word only where the plugin has none, or merely refuses its inputs.
-Check with_spec(const Check& ask_plugin, const OpSpec& spec) {
-  return [ask_plugin, &spec](const Use& use, const ModelFile& file, Findings& findings) {
+Check with_spec(const Check& ask_plugin, const OpSpec& spec, tensorrt::Parser parser) {
+  return [ask_plugin, &spec, parser](const Use& use, const ModelFile& file, Findings& findings) {
     Findings asked;
     ask_plugin(use, file, asked);
     Findings exact;
-    if (asked.empty() || asked.front().mismatch == "inputs") check_against(spec)(use, file, exact);
-    for (const Finding& finding : exact.empty() ? asked : exact) findings.push_back(finding);
+    if (!has_problem(asked) || std::ranges::count(asked, "inputs", &Finding::mismatch) > 0) {
+      check_output_types(parser, spec, use, exact);
+      if (exact.empty()) check_against(spec)(as_parsed(parser, use), file, exact);
+    }
+    std::ranges::copy(has_problem(exact) || asked.empty() ? exact : asked,
+                      std::back_inserter(findings));
   };
 }
 
@@ -81,7 +86,7 @@ void use_specs(const std::vector<Operator>& operators, Catalogue& catalogue) {
           offer.check = check_against(spec);
       } else if (spec.version == offer.version &&
                  (spec.name_space.empty() || spec.name_space == offer.family)) {
-        offer.check = with_spec(offer.check, spec);
+        offer.check = with_spec(offer.check, spec, catalogue.parser);
       }
     }
   }
@@ -89,7 +94,7 @@ void use_specs(const std::vector<Operator>& operators, Catalogue& catalogue) {
 
 }  // namespace
 
-Catalogue open_library(const fs::path& path) {
+Catalogue open_library(const fs::path& path, const onnxruntime::SessionEntries& entries) {
   std::error_code error;
   Catalogue catalogue{.path = fs::canonical(path, error)};
   if (error) fail(ErrorKind::unreadable, "cannot read {}: {}", path.string(), error.message());
@@ -103,7 +108,7 @@ Catalogue open_library(const fs::path& path) {
   const auto has = [&](const char* symbol) { return dlsym(handle, symbol) != nullptr; };
   if (void* entry_point = dlsym(handle, "RegisterCustomOps")) {
     catalogue.host = Host::onnxruntime;
-    list_onnxruntime_offers(entry_point, catalogue);
+    list_onnxruntime_offers(entry_point, entries, catalogue);
     use_specs(operators_in(catalogue, handle), catalogue);
   } else if (has("getCreators") || has("getPluginCreators") || has("getPluginRegistry")) {
     catalogue.host = Host::tensorrt;
@@ -111,10 +116,12 @@ Catalogue open_library(const fs::path& path) {
     use_specs(operators_in(catalogue, handle), catalogue);
   } else if (const std::vector<Operator>& all = operators_in(catalogue, handle); !all.empty()) {
     for (const Operator& op : all) {
-      catalogue.offers.push_back({.name = op.name(),
-                                  .version = op.spec().version,
-                                  .family = op.spec().domain,
-                                  .check = check_against(op.spec())});
+      for (const std::string& name : node_names(op.spec())) {
+        catalogue.offers.push_back({.name = name,
+                                    .version = op.spec().version,
+                                    .family = op.spec().domain,
+                                    .check = check_against(op.spec())});
+      }
     }
     catalogue.findings = {{.cause = "no runtime loads this library, so only the specs are compared",
                            .fix = "to check how a runtime finds them, pass the library for it"}};

@@ -1,4 +1,4 @@
-#include "model/doctor/lookup.hpp"
+#include "doctor/lookup.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,7 +6,9 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "doctor/parser_checks.hpp"
 #include "model/standard.hpp"
+#include "spec/own_names.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -54,21 +56,29 @@ std::string parser_setting(const Node& node, std::string_view name, std::string_
   return meant;
 }
 
-void look_up_plugin(Candidates& candidates, const Node& node, const Model& model,
+void look_up_plugin(Candidates& candidates, tensorrt::Parser parser, const Node& node,
                     Findings& findings) {
-  if (!needs_plugin(model, node)) {
-    findings.push_back(
-        {.cause = "TensorRT's parser knows this operator, so it will not use the plugin",
-         .fix = fmt::format("if it should, give the node the attribute {} = \"{}\"",
-                            kPluginNamespace, candidates[0]->family)});
-    return candidates.clear();
+  std::string name_space = parser_setting(node, kPluginNamespace, "", findings);
+  const auto is_in = [&](const std::string& family) {
+    return std::ranges::any_of(candidates, [&](const Offer* offer) {
+      return offer->family == family && offer->version == node.string(kPluginVersion, "1");
+    });
+  };
+  if (!is_in(name_space) && is_in(node.domain) && parser.falls_back_on_domain()) {
+    name_space = node.domain;
+    if (parser.major() == 10) {
+      findings.push_back({.cause = "the parser finds it by the node's domain only from 10.10",
+                          .fix = fmt::format("set the node's string attribute {} to '{}'",
+                                             kPluginNamespace, name_space)});
+    }
   }
-  const std::string name_space = parser_setting(node, kPluginNamespace, "", findings);
   if (const auto others = narrow(candidates, &Offer::family, name_space)) {
+    const bool misses_domain = !parser.falls_back_on_domain() && !node.domain.empty();
     findings.push_back(
         {"namespace",
          fmt::format("the node asks for the namespace '{}', but the plugin is in {}{}", name_space,
-                     *others, node.domain.empty() ? "" : " (TensorRT ignores the node's domain)"),
+                     *others,
+                     misses_domain ? " (before 10.10, TensorRT ignores the node's domain)" : ""),
          fmt::format("set the node's string attribute {} to {}", kPluginNamespace, *others)});
   }
   const std::string version = parser_setting(node, kPluginVersion, "1", findings);
@@ -83,6 +93,13 @@ void look_up_plugin(Candidates& candidates, const Node& node, const Model& model
 void look_up_custom_op(Candidates& candidates, const Use& use, Findings& findings) {
   const std::string domain = is_same_domain(use.node.domain, "") ? "" : use.node.domain;
   if (const auto others = narrow(candidates, &Offer::family, domain)) {
+    if (domain == kMicrosoftDomain && candidates.front()->family == kOwnDomain) {
+      findings.push_back({.cause = "ONNX Runtime has this operator only for a GPU, and the session "
+                                   "has not asked for opwright's",
+                          .fix = "set the session entry opwright.microsoft_domain to 1, and tell "
+                                 "doctor with --session"});
+      return candidates.clear();
+    }
     findings.push_back(
         {"namespace",
          fmt::format("the node's domain is '{}', but the operator's is {}", domain, *others),
@@ -106,8 +123,12 @@ void look_up_custom_op(Candidates& candidates, const Use& use, Findings& finding
 
 }  // namespace
 
-const Offer* look_up(Host host, const std::vector<Offer>& offers, const Use& use,
-                     const Model& model, Findings& findings) {
+const Offer* look_up(const Catalogue& libraries, const Use& use, const Model& model,
+                     Findings& findings) {
+  const Host host = libraries.host;
+  const std::vector<Offer>& offers = libraries.offers;
+  if (host == Host::tensorrt && !check_route(libraries.parser, offers, use.node, model, findings))
+    return nullptr;
   Candidates candidates;
   for (const Offer& offer : offers) {
     if (offer.name == use.node.op_type) candidates.push_back(&offer);
@@ -115,7 +136,7 @@ const Offer* look_up(Host host, const std::vector<Offer>& offers, const Use& use
   if (candidates.empty()) {
     findings.push_back(unknown_name(host, offers, use.node));
   } else if (host == Host::tensorrt) {
-    look_up_plugin(candidates, use.node, model, findings);
+    look_up_plugin(candidates, libraries.parser, use.node, findings);
   } else if (host == Host::onnxruntime) {
     look_up_custom_op(candidates, use, findings);
   } else {

@@ -2,51 +2,14 @@
 
 #include <algorithm>
 
+#include "doctor/checks.hpp"
+#include "doctor/parser_checks.hpp"
 #include "hosts/tensorrt/driver/inspect.hpp"
-#include "model/attribute_values.hpp"
-#include "model/doctor/checks.hpp"
-#include "model/standard.hpp"
 #include "opwright/error.hpp"
+#include "spec/plugin_fields.hpp"
 
 namespace opwright::onnx {
 namespace {
-
-using tensorrt::FieldType;
-
-// As ONNX names the kinds of attribute. Empty where any may do.
-std::string_view kind_of(FieldType type) {
-  if (type == FieldType::unknown) return "";
-  if (type == FieldType::character) return "string";
-  return to_string(type).starts_with("int") ? "int" : "float";
-}
-
-// The parser makes a field of the attribute's type, whichever the creator has advertised.
-Attributes check_fields(const tensorrt::CreatorInfo& creator, const Node& node,
-                        const ModelFile& file, Findings& findings) {
-  Attributes values;
-  for (const tensorrt::FieldInfo& field : creator.fields) {
-    const Attribute* given = node.find(field.name);
-    const auto value = given == nullptr ? std::nullopt : value_of(*given, file);
-    if (!value) continue;
-    values[field.name] = *value;
-    const FieldType passed = tensorrt::make_field(field.name, *value).type;
-    if (kind_of(field.type).empty() || kind_of(field.type) == kind_of(passed)) continue;
-    findings.push_back({"attribute type",
-                        fmt::format("'{}' reaches the plugin as {}, but its field is {}",
-                                    field.name, to_string(passed), to_string(field.type)),
-                        fmt::format("make it a {} attribute", kind_of(field.type))});
-  }
-  check_stray_attributes(node, names_of(creator.fields), findings);
-  return values;
-}
-
-// TensorRT 8 has no int64, so its parser narrows such tensors.
-Use as_parsed(Use use, std::optional<int> major) {
-  for (Value& input : use.inputs) {
-    if (major == 8 && input.type == Type::int64) input.type = Type::int32;
-  }
-  return use;
-}
 
 // Empty unless every input is given and has a known rank.
 std::vector<Dims> input_shapes(const Use& use) {
@@ -81,16 +44,16 @@ Finding explain_refusal(const std::string& refusal, const tensorrt::CreatorInfo&
 
 // Creates the plugin as the parser would, and asks it what it takes.
 void check_plugin(const std::filesystem::path& library, const tensorrt::CreatorInfo& creator,
-                  const Use& use, const Attributes& fields, Findings& findings) {
+                  const Use& use, const std::vector<tensorrt::Field>& fields, Findings& findings) {
   const tensorrt::PluginProbe plugin = tensorrt::probe_plugin(library, creator, fields, {});
   if (!plugin.refusal.empty())
     return findings.push_back(explain_refusal(plugin.refusal, creator, use.node));
 
   if (!check_count("output", use.node.outputs, {plugin.output_count, plugin.output_count},
                    findings) &&
-      find_named(creator.fields, kOutputCount) != nullptr) {
+      find_named(creator.fields, kOutputCountField) != nullptr) {
     findings.back().fix =
-        fmt::format("set the node's attribute {} to {}", kOutputCount, use.outputs.size());
+        fmt::format("set the node's attribute {} to {}", kOutputCountField, use.outputs.size());
   }
   const tensorrt::PluginProbe asked =
       tensorrt::probe_plugin(library, creator, fields, input_shapes(use));
@@ -106,6 +69,7 @@ void check_plugin(const std::filesystem::path& library, const tensorrt::CreatorI
 
 void list_tensorrt_offers(Catalogue& catalogue) {
   const tensorrt::LibraryInfo library = tensorrt::inspect_library(catalogue.path);
+  if (library.major) catalogue.parser = tensorrt::Parser(*library.major);
   if (library.major)
     catalogue.findings.push_back(
         {.cause = fmt::format("it is built for TensorRT {}", *library.major)});
@@ -115,13 +79,19 @@ void list_tensorrt_offers(Catalogue& catalogue) {
                                 ? "the registry's loadLibrary, or trtexec --dynamicPlugins"
                                 : "dlopen, or trtexec --staticPlugins; loadLibrary refuses it")});
   for (const tensorrt::CreatorInfo& creator : library.creators) {
-    const auto check = [creator, path = catalogue.path, major = library.major](
+    const auto check = [creator, path = catalogue.path, parser = catalogue.parser](
                            const Use& use, const ModelFile& file, Findings& findings) {
-      const Attributes fields = check_fields(creator, use.node, file, findings);
-      // A plugin would misread a field of the wrong type, and might crash.
-      if (std::ranges::count(findings, "attribute type", &Finding::mismatch) > 0) return;
+      Findings passing;
+      check_inputs(parser, use, passing);
+      const auto fields = check_fields(creator.fields, use.node, file, passing);
+      findings.insert(findings.end(), passing.begin(), passing.end());
+      // The plugin would be given something other than the node has, and might crash.
+      const auto is_harmless = [](const Finding& one) {
+        return !one.is_problem() || one.mismatch == "missing field";
+      };
+      if (!std::ranges::all_of(passing, is_harmless)) return;
       try {
-        check_plugin(path, creator, as_parsed(use, major), fields, findings);
+        check_plugin(path, creator, as_parsed(parser, use), fields, findings);
       } catch (const Error& error) {
         findings.push_back({.cause = fmt::format("its tensors are not checked: {}", error.what())});
       }

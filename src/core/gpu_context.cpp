@@ -1,0 +1,76 @@
+// Which CUDA context a thread is in, and how much of the GPU that context has.
+
+#include <dlfcn.h>
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/cuda_driver.hpp"
+#include "core/fail.hpp"
+#include "core/gpu.hpp"
+
+namespace opwright::gpu {
+namespace {
+
+// It is kept until the process ends, as the runtime keeps it.
+CUcontext primary_context(int device) {
+  static std::vector<std::pair<std::once_flag, CUcontext>> contexts(cuda_device_count());
+  auto& slot = contexts[device];
+  std::call_once(slot.first, [&] {
+    check(OPWRIGHT_DRIVER(cuDevicePrimaryCtxRetain)(&slot.second, device), "select a GPU");
+  });
+  return slot.second;
+}
+
+bool is_current(int device) {
+  CUdevice current = 0;
+  return OPWRIGHT_DRIVER(cuCtxGetDevice)(&current) == CUDA_SUCCESS && current == device;
+}
+
+}  // namespace
+
+void* find_driver_function(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  return driver != nullptr ? dlsym(driver, name) : nullptr;
+}
+
+void check(CUresult status, const char* action) {
+  if (status == CUDA_SUCCESS) return;
+  const char* cause = "unknown error";
+  OPWRIGHT_DRIVER(cuGetErrorString)(status, &cause);
+  fail(ErrorKind::device, "CUDA failed to {}: {}", action, cause);
+}
+
+// cudaSetDevice cannot go back to a green context or to none: it would create a context on GPU 0
+// for a thread that never used that GPU.
+DeviceScope::DeviceScope(int device) {
+  properties(device);
+  if (is_current(device)) return;
+  check(OPWRIGHT_DRIVER(cuCtxPushCurrent)(primary_context(device)), "select a GPU");
+  has_switched_ = true;
+}
+
+DeviceScope::~DeviceScope() {
+  if (has_switched_) OPWRIGHT_DRIVER(cuCtxPopCurrent)(nullptr);
+}
+
+int usable_multiprocessors(int device, [[maybe_unused]] Stream stream) {
+#if CUDA_VERSION >= 12040
+  // Asking for the resource costs half a microsecond. No two contexts ever have the same id.
+  thread_local std::optional<std::pair<unsigned long long, int>> last;
+  const auto get_resource = OPWRIGHT_DRIVER(cuCtxGetDevResource);
+  CUcontext context = nullptr;
+  unsigned long long id = 0;
+  if (get_resource != nullptr && OPWRIGHT_DRIVER(cuStreamGetCtx)(stream, &context) == CUDA_SUCCESS &&
+      OPWRIGHT_DRIVER(cuCtxGetId)(context, &id) == CUDA_SUCCESS) {
+    if (last && last->first == id) return last->second;
+    CUdevResource resource{};
+    if (get_resource(context, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS)
+      return last.emplace(id, static_cast<int>(resource.sm.smCount)).second;
+  }
+#endif
+  return properties(device).multiprocessors;
+}
+
+}  // namespace opwright::gpu
