@@ -25,6 +25,7 @@ require:
   - rank(indices) == rank(data)
   - rank(updates) == rank(data)
   - -rank(data) <= axis and axis < rank(data)
-  - all(i == axis % rank(data) or indices[i] <= data[i] for i in range(rank(data)))
+  # An index of extent 1 may be repeated no times, as over an empty batch.
+  - all(i == axis % rank(data) or indices[i] <= max(data[i], 1) for i in range(rank(data)))
   - all(indices[i] == updates[i] or indices[i] == 1 for i in range(rank(data)))
   - all(i == axis % rank(data) or updates[i] <= data[i] for i in range(rank(data)))
