@@ -14,10 +14,7 @@ bool is_crop(const Node& node) {
 class LoopMatcher {
  public:
   LoopMatcher(const Rewrite& rewrite, const Node& loop, const Graph& body)
-      : loop_(loop),
-        body_(body),
-        outer_(rewrite.editor),
-        scope_(rewrite.file, rewrite.opsets, body, &outer_.scope()) {}
+      : loop_(loop), body_(body), outer_(rewrite.editor), scope_(rewrite.scopes.of.at(&body)) {}
 
   CropMatch run() const {
     expect(loop_.inputs.size() == 2 && loop_.outputs.size() == 1 && body_.inputs.size() == 2 &&
@@ -124,7 +121,7 @@ class LoopMatcher {
   const Node& loop_;
   const Graph& body_;
   const GraphEditor& outer_;
-  Scope scope_;
+  const Scope& scope_;
 };
 
 }  // namespace

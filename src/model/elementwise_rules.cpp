@@ -7,7 +7,7 @@ namespace {
 
 bool is_index(Type type) { return type == Type::int32 || type == Type::int64; }
 // Unknowns stand for extents, so nothing that might be negative may become one.
-bool is_extent(const Size& size) { return size.factor() >= 0; }
+bool is_extent(const Size& size) { return size.factor() >= 0 && !size.has_unknown_sign(); }
 
 void same_shape(const Step& step) { step.out.shape = step.shape(0); }
 
@@ -40,7 +40,7 @@ Size sum(const Sizes& x) {
 }
 
 Size quotient(const Sizes& x) {
-  need(is_extent(x[0]) && x[1].factor() > 0);
+  need(is_extent(x[0]) && is_extent(x[1]) && x[1] != 0);
   if (x[0].number() && x[1].number()) return x[0].factor() / x[1].factor();
   const std::optional<Size> exact = x[0].divided_by(x[1]);
   return exact ? *exact : Size::result_of("quotient", x);

@@ -163,6 +163,7 @@ std::optional<Model> decode(std::string_view bytes) {
     return std::nullopt;
   }
   if (!model.graph) return std::nullopt;
+  model.index_functions();
   return model;
 }
 

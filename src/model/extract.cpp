@@ -1,6 +1,7 @@
 #include "model/extract.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/fail.hpp"
@@ -53,14 +54,16 @@ Extraction extract_specs(const ModelFile& file, const Names& names) {
 
   Extraction result;
   std::vector<std::vector<Use>> groups;
+  std::map<Names, std::size_t> positions;
   for (Use& use : uses) {
-    const OpSpec identity = identity_of(use.node);
-    const std::size_t position = std::ranges::find(result.specs, identity) - result.specs.begin();
-    if (position == groups.size()) {
-      result.specs.push_back(identity);
+    OpSpec identity = identity_of(use.node);
+    const Names key = {identity.name, identity.version, identity.name_space, identity.domain};
+    const auto [found, is_new] = positions.try_emplace(key, groups.size());
+    if (is_new) {
+      result.specs.push_back(std::move(identity));
       groups.emplace_back();
     }
-    groups[position].push_back(std::move(use));
+    groups[found->second].push_back(std::move(use));
   }
 
   std::set<Names> plugins;

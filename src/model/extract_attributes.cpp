@@ -35,6 +35,20 @@ std::optional<AttributeSpec> declaration_of(const Attribute& attribute) {
   return spec;
 }
 
+// Makes `spec` take the values of `other` too, as far as one declaration can.
+void widen(AttributeSpec& spec, const AttributeSpec& other) {
+  if (!spec.dtype || !other.dtype) {
+    // A string takes a single number as its text.
+    if (!spec.shape && !other.shape) spec.dtype.reset();
+    return;
+  }
+  if (spec.shape != other.shape) spec.shape = Shape{parse_extent("...")};
+  if (spec.dtype == other.dtype) return;
+  const bool is_double = spec.dtype == DType::float64 || other.dtype == DType::float64;
+  const bool is_integer = spec.is_integer() && other.is_integer();
+  spec.dtype = is_double ? DType::float64 : is_integer ? DType::int64 : DType::float32;
+}
+
 void add_values(AttributeSpec& spec, const Examples& examples) {
   constexpr std::size_t kMostShown = 8;
   constexpr std::size_t kLongest = 200;
@@ -43,11 +57,12 @@ void add_values(AttributeSpec& spec, const Examples& examples) {
     const std::optional<opwright::Attribute> setting = setting_of(*example);
     if (!setting || to_string(*setting).size() > kLongest) return;
     if (std::ranges::count(shown, to_string(*setting)) == 0) shown.push_back(to_string(*setting));
+    if (shown.size() > kMostShown) return;
   }
   // Nodes that leave it out mean some other value, which the model does not show.
   if (shown.size() == 1 && !spec.optional) {
     spec.default_value = setting_of(*examples.front());
-  } else if (shown.size() <= kMostShown) {
+  } else {
     spec.doc = fmt::format("The model gives {}.", fmt::join(shown, "; "));
   }
 }
@@ -83,8 +98,10 @@ void extract_attributes(const std::vector<Use>& uses, OpSpec& spec, Names& notes
     if (is_uniform) {
       add_values(*attribute, examples);
     } else {
+      for (const Attribute* example : examples)
+        widen(*attribute, declaration_of(*example).value_or(*attribute));
       notes.push_back(fmt::format(
-          "the nodes disagree on the type of attribute '{}'; the spec has the first one's", name));
+          "the nodes disagree on the type of attribute '{}'; the spec has the widest", name));
     }
     spec.attributes.push_back(std::move(*attribute));
   }

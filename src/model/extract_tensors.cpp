@@ -1,6 +1,7 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "model/extract_parts.hpp"
@@ -9,23 +10,29 @@
 namespace opwright::onnx {
 namespace {
 
-// One property of a tensor in each use of the operator; nothing where the use does not show it.
+// One property of a tensor in each use of the operator; nothing where the use leaves the tensor
+// out.
 template <typename T>
 using Samples = std::vector<std::optional<T>>;
 
-// Whether `source` gives `samples` in every use that shows them.
+// Whether `source` gives `samples` in every use that has them.
 template <typename T>
 bool follows(const Samples<T>& samples, const Samples<T>& source) {
   return std::ranges::equal(samples, source, [](auto& a, auto& b) { return !a || a == b; });
 }
 
 template <typename T>
-std::vector<T> distinct(const Samples<T>& samples) {
+std::vector<T> given(const Samples<T>& samples) {
   std::vector<T> values;
   for (const std::optional<T>& sample : samples) {
-    if (sample && std::ranges::count(values, *sample) == 0) values.push_back(*sample);
+    if (sample) values.push_back(*sample);
   }
   return values;
+}
+
+template <typename T, typename Part = std::identity>
+bool all_agree(const std::vector<T>& values, Part part = {}) {
+  return std::ranges::adjacent_find(values, std::not_equal_to(), part) == values.end();
 }
 
 struct Observed {
@@ -33,6 +40,8 @@ struct Observed {
   bool is_input = false;
   Samples<Type> types;
   Samples<Sizes> shapes;
+  /// Whether some use has the tensor, but does not show its rank.
+  bool lacks_rank = false;
 };
 
 std::vector<Observed> observe(const std::vector<Use>& uses, bool inputs) {
@@ -47,41 +56,73 @@ std::vector<Observed> observe(const std::vector<Use>& uses, bool inputs) {
       const bool is_given = !(inputs ? use.node.input(i) : use.node.output(i)).empty();
       const Value value = is_given ? (inputs ? use.inputs : use.outputs)[i] : Value();
       tensor.spec.optional |= !is_given;
+      tensor.lacks_rank |= is_given && !value.shape;
       tensor.shapes.push_back(value.shape);
-      tensor.types.push_back(value.type == Type::unknown ? std::nullopt
-                                                         : std::optional(value.type));
+      tensor.types.push_back(is_given ? std::optional(value.type) : std::nullopt);
     }
   }
   return tensors;
 }
 
+// In the order of their first use. Empty unless every use shows one that opwright has.
+std::vector<DType> dtypes_of(const Observed& tensor, Names& notes) {
+  const std::string& name = tensor.spec.name;
+  const std::vector<Type> types = given(tensor.types);
+  if (std::ranges::count(types, Type::unknown) > 0) {
+    notes.push_back(fmt::format("the model does not show the type of {}{}", name,
+                                all_agree(types) ? "" : " at every node, so it is left open"));
+    return {};
+  }
+  std::vector<DType> dtypes;
+  for (const Type type : types) {
+    const std::optional<DType> dtype = dtype_of(type);
+    if (!dtype) {
+      notes.push_back(
+          fmt::format("{} is {}, which opwright does not have, so its type is left open", name,
+                      to_string(type)));
+      return {};
+    }
+    if (std::ranges::count(dtypes, *dtype) == 0) dtypes.push_back(*dtype);
+  }
+  return dtypes;
+}
+
 void add_types(std::vector<Observed>& tensors, OpSpec& spec, Names& notes) {
   std::vector<Samples<Type>> variables;
   for (Observed& tensor : tensors) {
-    std::vector<DType> dtypes;
-    for (const Type type : distinct(tensor.types)) {
-      if (const std::optional<DType> dtype = dtype_of(type)) {
-        dtypes.push_back(*dtype);
-      } else {
-        notes.push_back(fmt::format("{} is {}, which opwright does not have", tensor.spec.name,
-                                    to_string(type)));
-      }
-    }
-    if (distinct(tensor.types).empty() && !tensor.spec.optional)
-      notes.push_back(fmt::format("the model does not show the type of {}", tensor.spec.name));
-    const std::size_t variable =
-        std::ranges::find_if(variables, [&](auto& other) { return follows(tensor.types, other); }) -
-        variables.begin();
+    const std::vector<DType> dtypes = dtypes_of(tensor, notes);
     if (dtypes.size() <= 1) {
       tensor.spec.dtypes = dtypes;
       continue;
     }
+    const std::size_t variable =
+        std::ranges::find_if(variables, [&](auto& other) { return follows(tensor.types, other); }) -
+        variables.begin();
     if (variable == variables.size()) {
+      notes.push_back(fmt::format("the type of {} differs between nodes ({}), {}", tensor.spec.name,
+                                  fmt::join(to_strings(dtypes), ", "),
+                                  tensor.is_input ? "so it may be any of those"
+                                                  : "and follows no input's, so it is left open"));
+      if (!tensor.is_input) continue;
       variables.push_back(tensor.types);
       spec.types.push_back({variable == 0 ? "T" : fmt::format("T{}", variable + 1), dtypes});
     }
     tensor.spec.type_variable = spec.types[variable].name;
   }
+}
+
+// Nothing unless every use that has the tensor shows the same one.
+std::optional<std::size_t> rank_of(const Observed& tensor) {
+  const std::vector<Sizes> shapes = given(tensor.shapes);
+  if (tensor.lacks_rank || shapes.empty() || !all_agree(shapes, &Sizes::size)) return std::nullopt;
+  return shapes[0].size();
+}
+
+Samples<Size> extents_of(const Observed& tensor, std::size_t axis) {
+  Samples<Size> sizes;
+  for (const std::optional<Sizes>& shape : tensor.shapes)
+    sizes.push_back(shape ? std::optional((*shape)[axis]) : std::nullopt);
+  return sizes;
 }
 
 // Names the extents of the inputs, and writes those of the outputs in terms of them.
@@ -92,20 +133,12 @@ class ShapeWriter {
     for (const Observed& tensor : tensors) taken_.insert(tensor.spec.name);
   }
 
-  // Nothing unless the uses show one rank.
   std::optional<Shape> shape_of(const Observed& tensor) {
-    const std::vector<Sizes> shapes = distinct(tensor.shapes);
-    const auto has_other_rank = [&](const Sizes& other) {
-      return other.size() != shapes[0].size();
-    };
-    if (shapes.empty() || std::ranges::any_of(shapes, has_other_rank)) return std::nullopt;
+    const std::optional<std::size_t> rank = rank_of(tensor);
+    if (!rank) return std::nullopt;
     Shape shape;
-    for (std::size_t axis = 0; axis < shapes[0].size(); ++axis) {
-      Samples<Size> sizes;
-      for (const std::optional<Sizes>& sample : tensor.shapes)
-        sizes.push_back(sample ? std::optional((*sample)[axis]) : std::nullopt);
-      shape.push_back(parse_extent(extent_of(sizes, tensor, axis)));
-    }
+    for (std::size_t axis = 0; axis < *rank; ++axis)
+      shape.push_back(parse_extent(extent_of(extents_of(tensor, axis), tensor, axis)));
     return shape;
   }
 
@@ -118,9 +151,9 @@ class ShapeWriter {
   };
 
   std::string extent_of(const Samples<Size>& sizes, const Observed& tensor, std::size_t axis) {
-    const Sizes values = distinct(sizes);
+    const Sizes values = given(sizes);
     const bool is_number = values[0].number().has_value();
-    if (values.size() == 1 && values[0].number() >= 0) return std::to_string(values[0].factor());
+    if (all_agree(values) && values[0].number() >= 0) return std::to_string(values[0].factor());
 
     const Symbol* match = nullptr;
     for (const Symbol& symbol : symbols_) {
@@ -129,13 +162,13 @@ class ShapeWriter {
       if (match == nullptr || (symbol.axis == axis && match->axis != axis)) match = &symbol;
     }
     if (match != nullptr) return match->name;
-    const std::string stated = values.size() == 1 ? values[0].name() : "";
+    const std::string stated = all_agree(values, &Size::name) ? values[0].name() : "";
     if (!tensor.is_input) return is_formula(stated) ? stated : "_";
 
     std::string name = stated;
     while (quote_name(name) != name || !taken_.insert(name).second)
       name = fmt::format("d{}", unnamed_++);
-    if (name == stated) stated_.insert(name);
+    if (name == stated && !tensor.spec.optional) stated_.insert(name);
     symbols_.push_back({name, sizes, &tensor, axis});
     return name;
   }
@@ -143,10 +176,12 @@ class ShapeWriter {
   // PyTorch's exporter names an extent by how it is computed, as "2*height".
   bool is_formula(const std::string& text) const {
     try {
+      // A bare name would have been matched above, if it stood for that input's extent here.
       const std::vector<NameUse> names = names_in(parse_expr(text));
-      return !names.empty() && std::ranges::all_of(names, [&](const NameUse& use) {
-        return use.as == NameUse::As::value && stated_.contains(use.name);
-      });
+      return !names.empty() && !stated_.contains(text) &&
+             std::ranges::all_of(names, [&](const NameUse& use) {
+               return use.as == NameUse::As::value && stated_.contains(use.name);
+             });
     } catch (const Error&) {
       return false;
     }
@@ -158,13 +193,46 @@ class ShapeWriter {
   int unnamed_ = 0;
 };
 
-// The required input before it whose shape it has in every use, or null.
+// The required input before it whose shape it has in every use, or null. With no type of its own, a
+// tensor that is `like` another would claim that one's type too.
 const Observed* model_for(const Observed& tensor, const std::vector<Observed>& tensors) {
-  if (distinct(tensor.shapes).empty()) return nullptr;
+  if (tensor.lacks_rank || !tensor.spec.has_type()) return nullptr;
   for (const Observed* other = tensors.data(); other != &tensor && other->is_input; ++other) {
     if (!other->spec.optional && follows(tensor.shapes, other->shapes)) return other;
   }
   return nullptr;
+}
+
+// The rank of an output that only some uses show, unless a rank differs between any uses.
+std::optional<std::size_t> likely_rank(const Observed& output,
+                                       const std::vector<Observed>& tensors) {
+  const auto has_one_rank = [](const Observed& tensor) {
+    return all_agree(given(tensor.shapes), &Sizes::size);
+  };
+  const std::vector<Sizes> shapes = given(output.shapes);
+  if (shapes.empty() || shapes[0].empty() || !std::ranges::all_of(tensors, has_one_rank))
+    return std::nullopt;
+  return shapes[0].size();
+}
+
+// Says where an input's shape is left open although some use shows more.
+void note_open_extents(const Observed& tensor, Names& notes) {
+  const std::optional<std::size_t> rank = rank_of(tensor);
+  if (!rank && (tensor.lacks_rank || !given(tensor.shapes).empty())) {
+    notes.push_back(fmt::format(
+        "the model does not show one rank for {}, so its shape is left open", tensor.spec.name));
+  }
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < rank.value_or(0); ++axis) {
+    const Sizes values = given(extents_of(tensor, axis));
+    if (!all_agree(values, &Size::number)) axes.push_back(axis);
+  }
+  if (axes.empty()) return;
+  notes.push_back(
+      fmt::format("along {} {}, the extent of {} is a number at one node and unknown or different "
+                  "at another, so "
+                  "it is left open",
+                  axes.size() == 1 ? "axis" : "axes", fmt::join(axes, ", "), tensor.spec.name));
 }
 
 }  // namespace
@@ -183,6 +251,12 @@ void extract_tensors(const std::vector<Use>& uses, OpSpec& spec, Names& notes) {
       continue;
     }
     form.shape = writer.shape_of(tensor);
+    if (tensor.is_input) {
+      note_open_extents(tensor, notes);
+    } else if (const auto rank = form.shape ? std::nullopt : likely_rank(tensor, tensors)) {
+      form.shape = Shape(*rank);
+      notes.push_back(fmt::format("only some nodes show that {} has rank {}", written.name, *rank));
+    }
     if (!tensor.is_input &&
         (!form.shape || std::ranges::count(*form.shape, Extent::Kind::any, &Extent::kind) > 0)) {
       notes.push_back(fmt::format(

@@ -3,70 +3,38 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/order.hpp"
+#include "model/standard.hpp"
+
 namespace opwright::onnx {
-namespace {
 
-// What a node reads, itself or from within its subgraphs.
-void collect_reads(const Node& node, std::set<std::string>& names) {
-  names.insert(node.inputs.begin(), node.inputs.end());
-  for_each_subgraph(node, [&](const Graph& graph) {
-    for (const Node& inner : graph.nodes) collect_reads(inner, names);
-    for (const ValueInfo& output : graph.outputs) names.insert(output.name);
-  });
-  names.erase("");
-}
-
-}  // namespace
-
-NameSource::NameSource(const Model& model) {
-  take_names_of(*model.graph);
-  for (const Function& function : model.functions) {
-    taken_.insert(function.inputs.begin(), function.inputs.end());
-    take_names_of(function.body);
-  }
-}
-
-void NameSource::take_names_of(const Graph& graph) {
-  for (const Tensor& tensor : graph.initializers) taken_.insert(tensor.name);
-  for (const ValueInfo& input : graph.inputs) taken_.insert(input.name);
-  for (const SparseTensor& sparse : graph.sparse_initializers) {
-    if (sparse.values) taken_.insert(sparse.values->name);
-  }
+GraphEditor::GraphEditor(Graph& graph, const Scope& scope, const Model& model, NameSource& names)
+    : graph_(graph), scope_(scope), model_(model), names_(names) {
   for (const Node& node : graph.nodes) {
-    taken_.insert(node.name);
-    taken_.insert(node.outputs.begin(), node.outputs.end());
-    for_each_subgraph(node, [&](const Graph& inner) { take_names_of(inner); });
-  }
-}
-
-std::string NameSource::fresh(const std::string& stem) {
-  std::string name = stem;
-  while (!taken_.insert(name).second) name = stem + "_" + std::to_string(++count_);
-  return name;
-}
-
-GraphEditor::GraphEditor(Graph& graph, const Scope& scope, NameSource& names)
-    : graph_(graph), scope_(scope), names_(names) {
-  for (const Node& node : graph.nodes) {
-    std::set<std::string> reads;
-    collect_reads(node, reads);
-    for (const std::string& name : reads) readers_[name].push_back(&node);
+    const Node* last_sum = node.is("Add") ? &node : nullptr;
+    for (const std::string& name : reads_of(node)) {
+      readers_[name].push_back(&node);
+      last_sum = std::max(last_sum, last_sums_[name], std::less());
+    }
     // A tensor that is read before it is made has no producer, so no search can go round in
     // circles.
     for (const std::string& name : node.outputs) {
-      if (!name.empty() && !readers_.contains(name)) producers_.emplace(name, &node);
+      if (name.empty() || readers_.contains(name)) continue;
+      producers_.emplace(name, &node);
+      last_sums_[name] = last_sum;
     }
   }
   for (const ValueInfo& output : graph.outputs) readers_[output.name].push_back(nullptr);
 }
 
-const Node* GraphEditor::if_editable(const Node* node) const {
-  return node == nullptr || removed_.contains(node) || node->has_references() ? nullptr : node;
+bool GraphEditor::is_editable(const Node& node) const {
+  return !is_claimed(node) && !node.has_references() && node.find(kPluginNamespace) == nullptr &&
+         model_.function_for(node) == nullptr;
 }
 
 const Node* GraphEditor::producer(const std::string& name) const {
   const auto found = producers_.find(name);
-  return found == producers_.end() ? nullptr : if_editable(found->second);
+  return found != producers_.end() && is_editable(*found->second) ? found->second : nullptr;
 }
 
 const Node* GraphEditor::producer(const std::string& name, std::string_view op) const {
@@ -74,42 +42,66 @@ const Node* GraphEditor::producer(const std::string& name, std::string_view op) 
   return node != nullptr && node->is(op) ? node : nullptr;
 }
 
-std::vector<const Node*> GraphEditor::readers(const std::string& name) const {
+const std::vector<const Node*>& GraphEditor::readers(const std::string& name) const {
+  static const std::vector<const Node*> kNone;
   const auto found = readers_.find(name);
-  return found == readers_.end() ? std::vector<const Node*>() : found->second;
+  return found == readers_.end() ? kNone : found->second;
 }
 
 const Node* GraphEditor::sole_reader(const std::string& name, std::string_view op) const {
-  const std::vector<const Node*> all = readers(name);
-  const Node* node = all.size() == 1 ? if_editable(all[0]) : nullptr;
-  return node != nullptr && (op.empty() || node->is(op)) ? node : nullptr;
+  const std::vector<const Node*>& all = readers(name);
+  const Node* node = all.size() == 1 ? all[0] : nullptr;
+  return node != nullptr && is_editable(*node) && (op.empty() || node->is(op)) ? node : nullptr;
 }
 
-std::string GraphEditor::origin(std::string name) const {
-  while (const Node* node = producer(name)) {
-    const Value& source = value(node->input(0));
-    const bool keeps_elements =
-        node->is("Identity") || node->is("Cast") || node->is("Reshape") || node->is("Expand") ||
-        (node->is("Slice") && (node->input(4).empty() || value(node->input(4)).is_all(1))) ||
-        ((node->is("Mul") || node->is("Div")) && value(node->input(1)).is_all(1));
-    if (!keeps_elements || !source.shape || source.shape != value(name).shape ||
-        source.type != value(name).type) {
-      break;
+std::string GraphEditor::walk_back(std::string name, Shortcuts& shortcuts,
+                                   const auto& passes) const {
+  Names passed;
+  while (!shortcuts.contains(name)) {
+    passed.push_back(name);
+    const Node* node = producer(name);
+    if (node != nullptr && passes(*node)) {
+      name = node->input(0);
+    } else {
+      shortcuts[name] = name;
     }
-    name = node->input(0);
   }
+  name = shortcuts[name];
+  for (const std::string& each : passed) shortcuts[each] = name;
   return name;
 }
 
-bool GraphEditor::is_ready_before(const std::string& name, const Node& node) const {
-  const auto found = producers_.find(name);
-  return found == producers_.end() || found->second < &node;
+std::string GraphEditor::origin(const std::string& name) const {
+  return walk_back(name, origins_, [&](const Node& node) {
+    const Value& source = value(node.input(0));
+    const Value& result = value(node.output());
+    if (node.is("Identity")) return true;
+    if (node.is("Cast")) return source.type != Type::unknown && source.type == result.type;
+    const bool is_by_one = (node.is("Mul") || node.is("Div")) && value(node.input(1)).is_all(1);
+    if (is_by_one && value(node.input(1)).has_rank(0)) return true;
+    const bool keeps_elements =
+        is_by_one || node.is("Reshape") || node.is("Expand") ||
+        (node.is("Slice") && (node.input(4).empty() || value(node.input(4)).is_all(1)));
+    // Nothing would notice at run time if a declaration were wrong here.
+    return keeps_elements && source.shape && source.shape == result.shape &&
+           !result.rests_on_declarations;
+  });
 }
 
-void GraphEditor::remove(const Node& node) { removed_.insert(&node); }
+std::string GraphEditor::unshaped(const std::string& name) const {
+  return walk_back(name, unshaped_, [](const Node& node) {
+    return node.is("Unsqueeze") || node.is("Reshape") || node.is("Identity");
+  });
+}
+
+bool GraphEditor::precedes_sum(const std::string& name, const Node& add) const {
+  const auto found = last_sums_.find(name);
+  return found == last_sums_.end() || std::less()(found->second, &add);
+}
 
 void GraphEditor::replace(const Node& node) {
-  remove(node);
+  claim(node);
+  added_.try_emplace(&node);
   place_ = &node;
 }
 
@@ -138,22 +130,27 @@ std::string GraphEditor::add_reshape(const std::string& name, const Ints& shape)
 void GraphEditor::commit() {
   std::vector<Node> nodes;
   for (Node& node : graph_.nodes) {
-    std::ranges::move(added_[&node], std::back_inserter(nodes));
-    if (!removed_.contains(&node)) nodes.push_back(std::move(node));
+    const auto added = added_.find(&node);
+    if (added == added_.end()) {
+      nodes.push_back(std::move(node));
+    } else {
+      std::ranges::move(added->second, std::back_inserter(nodes));
+    }
   }
   graph_.nodes = std::move(nodes);
+  sort_nodes(graph_);
   remove_orphans();
 }
 
 void GraphEditor::remove_orphans() {
-  std::set<std::string> needed;
+  std::unordered_set<std::string> needed;
   for (const ValueInfo& value : graph_.inputs) needed.insert(value.name);
   for (const ValueInfo& value : graph_.outputs) needed.insert(value.name);
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   // What nothing read to begin with is the model's own affair.
   const auto was_read = [&](const std::string& name) { return readers_.contains(name); };
 
-  std::set<std::string> made;
+  std::unordered_set<std::string> made;
   std::vector<Node> kept;
   for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
     Names& outputs = node->outputs;
@@ -162,7 +159,7 @@ void GraphEditor::remove_orphans() {
     if (outputs.size() > 1 && optional_outputs_.contains(outputs.back()) &&
         !is_needed(outputs.back()))
       outputs.pop_back();
-    collect_reads(*node, needed);
+    for (std::string& name : reads_of(*node)) needed.insert(std::move(name));
     made.insert(outputs.begin(), outputs.end());
     kept.push_back(std::move(*node));
   }

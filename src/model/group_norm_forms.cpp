@@ -1,16 +1,59 @@
 #include "model/group_norm_forms.hpp"
 
+#include <algorithm>
+#include <limits>
+
 namespace opwright::onnx {
 namespace {
 
 constexpr float kEpsilon = 1e-5F;
 
-void require_supported(const Rewrite& rewrite, const Node& node, const GroupNormMatch& match) {
-  rewrite.require_type(node.input(0));
+void require_supported(const GroupNormMatch& match) {
   require(2 <= match.shape.size() && match.shape.size() <= 5, "its rank is not from 2 to 5");
   require(match.groups > 0, "it has no groups");
   require(match.shape[1].number().value_or(0) % match.groups == 0,
           "its groups do not divide its channels");
+  require(match.epsilon >= 0 && match.groups <= std::numeric_limits<std::int32_t>::max(),
+          "its epsilon or its group count is out of range");
+}
+
+// The number of elements, or 0 if that is not known.
+std::int64_t length_of(const Value& value) {
+  return value.shape ? product(*value.shape).number().value_or(0) : 0;
+}
+
+// A declared number counts here, since weights of that length bear it out.
+bool is_channel_count(const Size& extent, const GroupNormMatch& match) {
+  return extent == match.shape[match.channel_axis()] ||
+         (match.channels > 0 &&
+          (extent == match.channels || extent.declared_number() == match.channels));
+}
+
+void require_unit_weights(const GraphEditor& editor, const Node& node) {
+  const auto differs = [](const Value& value, double number) {
+    return (value.reals || value.fill) && !value.is_all(number);
+  };
+  const Value& scale = editor.value(node.input(1));
+  const Value& bias = editor.value(node.input(2));
+  require(!differs(scale, 1) && !differs(bias, 0),
+          "it is an instance norm with a scale or a bias of its own");
+  require(scale.is_fixed || scale.fill, "its scale is not constant, or a caller may replace it");
+  require(bias.is_fixed || bias.fill, "its bias is not constant, or a caller may replace it");
+  require(scale.is_all(1) && bias.is_all(0),
+          "its scale or its bias is computed, too long to check, or in a missing file");
+}
+
+// Why nothing after an InstanceNormalization joined it.
+std::string why_alone(const GraphEditor& editor, const Node& node) {
+  const std::vector<const Node*>& readers = editor.readers(node.output());
+  const auto is_reshape = [](const Node* reader) {
+    return reader != nullptr && reader->is("Reshape");
+  };
+  if (std::ranges::none_of(readers, is_reshape))
+    return "it is a plain instance norm, with no scale or bias for each channel to take in";
+  if (readers.size() == 1)
+    return "the Reshape after it is a plugin, or takes a caller's attributes";
+  return readers.back() == nullptr ? "its result is an output too" : "its result is read twice";
 }
 
 // Takes in a following Mul or Add by one value for each channel.
@@ -20,7 +63,7 @@ void take_channel_vector(const GraphEditor& editor, std::string_view op, GroupNo
   const Node* node = editor.sole_reader(result, op);
   if (node == nullptr) return;
   const std::string& operand = other_input(*node, result);
-  if (operand == result || channel_vector_batch(editor.value(operand), match.shape, 1) != 1) return;
+  if (operand == result || match.batch_of_vector(editor.value(operand)) != 1) return;
   vector.name = operand;
   match.nodes.push_back(node);
 }
@@ -29,17 +72,16 @@ void take_channel_vector(const GraphEditor& editor, std::string_view op, GroupNo
 // group for each channel, simplifiers drop the Reshapes.
 GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
   const GraphEditor& editor = rewrite.editor;
-  require(editor.value(node.input(1)).is_all(1) && editor.value(node.input(2)).is_all(0),
-          "it is an instance norm with a scale or a bias of its own");
+  require_unit_weights(editor, node);
   const Sizes grouped = rewrite.require_shape(node.input(0));
-  const std::optional<Sizes>& scale = editor.value(node.input(1)).shape;
-  require(grouped.size() >= 3 && scale && product(*scale).number(),
-          "its group count is not constant");
+  require(grouped.size() >= 3, "its rank is below 3");
+  const std::int64_t groups = length_of(editor.value(node.input(1)));
+  require(groups > 0, "its group count is not known to be constant");
 
   GroupNormMatch match{.x = node.input(0),
                        .shape = grouped,
                        .gamma = {.otherwise = 1},
-                       .groups = product(*scale).factor(),
+                       .groups = groups,
                        .epsilon = node.real("epsilon", kEpsilon),
                        .nodes = {&node}};
   const Node* into_groups = editor.producer(node.input(0), "Reshape");
@@ -52,47 +94,72 @@ GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
       match.reshape = back;
     }
   }
-  require_supported(rewrite, node, match);
+  match.type = rewrite.require_type(node.input(0));
+  require_supported(match);
   require(match.shape[0] == grouped[0], "its Reshape may change the batch size");
-  require(match.shape[1].number() > 0, "its channel count is not constant");
-  // A scale or a bias that the model lacks is written out in full.
-  require(match.shape[1].factor() <= 1 << 20, "it has over a million channels");
+  const Size& channels = match.shape[1];
+  match.channels = match.nodes.size() == 1
+                       ? groups
+                       : channels.number().value_or(channels.declared_number().value_or(0));
   take_channel_vector(editor, "Mul", match, match.gamma);
   take_channel_vector(editor, "Add", match, match.beta);
-  require(match.nodes.size() > 1, "it is a plain instance norm, or its result is read twice");
+  require(match.nodes.size() > 1, why_alone(editor, node));
+  require(channels != 0, "it has no channels");
+  const auto has_every_channel = [&](const ChannelVector& vector) {
+    return length_of(editor.value(vector.name)) == match.channels;
+  };
+  require(match.channels > 0 && (channels.number() || has_every_channel(match.gamma) ||
+                                 has_every_channel(match.beta)),
+          "its channel count is not known to be constant");
+  require(match.channels % groups == 0, "its groups do not divide its channels");
+  // A scale or a bias that the model lacks is written out in full.
+  require(match.channels <= 1 << 20, "it has over a million channels");
   return match;
 }
 
 GroupNormMatch from_standard_node(const Rewrite& rewrite, const Node& node) {
-  const bool per_group = version_of(rewrite.opsets, "") < 21;
+  const bool per_group = rewrite.opset < 21;
   GroupNormMatch match{.x = node.input(0),
+                       .type = rewrite.require_type(node.input(0)),
                        .shape = rewrite.require_shape(node.input(0)),
                        .gamma = {.name = node.input(1), .per_group = per_group},
                        .beta = {.name = node.input(2), .per_group = per_group},
                        .groups = node.integer("num_groups", 0),
                        .epsilon = node.real("epsilon", kEpsilon),
                        .nodes = {&node}};
-  require_supported(rewrite, node, match);
+  require_supported(match);
   require(static_cast<Type>(node.integer("stash_type", 1)) != Type::float64,
           "it asks for statistics in float64");
-  if (per_group) {
-    require(match.shape[1].number().has_value(), "its channel count is not constant");
-    for (const std::string& name : {node.input(1), node.input(2)}) {
-      const Size length = product(rewrite.editor.value(name).shape.value_or(Sizes{match.groups}));
-      require(length.number().value_or(match.groups) == match.groups,
-              "before opset 21, its scale and bias must have one value for each group");
-    }
+  match.channels = match.shape[1].number().value_or(0);
+  require(match.shape[1] != 0, "it has no channels");
+  require(!per_group || match.channels > 0, "its channel count is not known to be constant");
+  for (const std::string& name : {node.input(1), node.input(2)}) {
+    const std::int64_t length = length_of(rewrite.editor.value(name));
+    if (length == 0) continue;
+    // Runtimes broadcast a single value, so only a longer list tells the channel count.
+    if (match.channels == 0 && length > 1) match.channels = length;
+    require(length == (per_group ? match.groups : match.channels),
+            per_group ? "before opset 21, its scale and bias must have one value for each group"
+                      : "its scale or its bias may not have one value for each channel");
   }
   return match;
 }
 
-// The operators of this name in com.microsoft and in our own domain mean the same.
 GroupNormMatch from_fused_node(const Rewrite& rewrite, const Node& node) {
-  const Sizes shape = rewrite.editor.value(node.input(0)).shape.value_or(Sizes());
+  Rewrite::require_tensors(node, node.op_type == "GroupNorm" ? 3 : 4);
+  for (const char* name : {"activation", "channels_last"}) {
+    const std::int64_t flag = node.integer(name, 0);
+    require(flag == 0 || flag == 1, std::string("its ") + name + " is neither 0 nor 1");
+  }
+  const Value& x = rewrite.editor.value(node.input(0));
+  if (x.type != Type::unknown) rewrite.require_type(node.input(0));
+  const Sizes shape = x.shape.value_or(Sizes());
   return {.x = node.input(0),
+          .type = x.type,
           .shape = shape.size() >= 2 ? shape : Sizes(),
-          .gamma = {node.input(1)},
-          .beta = {node.input(2)},
+          .channels = length_of(rewrite.editor.value(node.input(1))),
+          .gamma = {.name = node.input(1), .is_list = true},
+          .beta = {.name = node.input(2), .is_list = true},
           .skip = node.input(3),
           .bias = node.input(4),
           .sum = node.output(1),
@@ -105,30 +172,40 @@ GroupNormMatch from_fused_node(const Rewrite& rewrite, const Node& node) {
 
 }  // namespace
 
+bool GroupNormMatch::is_whole(const Value& value) const {
+  if (!value.shape || shape.empty() || !value.has_rank(shape.size())) return false;
+  Sizes extents = *value.shape;
+  if (is_channel_count(extents[channel_axis()], *this))
+    extents[channel_axis()] = shape[channel_axis()];
+  return extents == shape;
+}
+
+std::optional<Size> GroupNormMatch::batch_of_vector(const Value& value) const {
+  if (!value.shape || shape.empty() || value.shape->size() > shape.size()) return std::nullopt;
+  Sizes aligned(shape.size() - value.shape->size(), 1);
+  aligned.insert(aligned.end(), value.shape->begin(), value.shape->end());
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+    if (axis == channel_axis() ? !is_channel_count(aligned[axis], *this) : aligned[axis] != 1)
+      return std::nullopt;
+  }
+  return aligned[0];
+}
+
+bool is_fused_group_norm(const Node& node) {
+  return (node.domain == kMicrosoftDomain || node.domain == kOwnDomain) &&
+         (node.op_type == "GroupNorm" || node.op_type == "SkipGroupNorm");
+}
+
 std::optional<GroupNormMatch> match_group_norm(const Rewrite& rewrite, const Node& node) {
-  const bool is_fused = (node.domain == kMicrosoftDomain || node.domain == kOwnDomain) &&
-                        (node.op_type == "GroupNorm" || node.op_type == "SkipGroupNorm");
-  if (!is_fused && !node.is("InstanceNormalization") && !node.is("GroupNormalization"))
-    return std::nullopt;
-  rewrite.require_plain(node, 3);
-  if (is_fused) return from_fused_node(rewrite, node);
+  if (is_fused_group_norm(node)) return from_fused_node(rewrite, node);
+  if (!node.is("InstanceNormalization") && !node.is("GroupNormalization")) return std::nullopt;
+  Rewrite::require_plain(node, 3);
   return node.is("GroupNormalization") ? from_standard_node(rewrite, node)
                                        : from_instance_norm(rewrite, node);
 }
 
 const std::string& other_input(const Node& node, const std::string& name) {
   return node.input(node.input(0) == name ? 1 : 0);
-}
-
-std::optional<Size> channel_vector_batch(const Value& value, const Sizes& shape,
-                                         std::size_t channel_axis) {
-  if (!value.shape || value.shape->size() > shape.size()) return std::nullopt;
-  Sizes aligned(shape.size() - value.shape->size(), 1);
-  aligned.insert(aligned.end(), value.shape->begin(), value.shape->end());
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
-    if (aligned[axis] != (axis == channel_axis ? shape[axis] : 1)) return std::nullopt;
-  }
-  return aligned[0];
 }
 
 }  // namespace opwright::onnx

@@ -17,16 +17,26 @@ struct ChannelVector {
   std::string name;
   double otherwise = 0;
   bool per_group = false;
+  /// Whether its operator demands the shape (C).
+  bool is_list = false;
 };
 
 struct GroupNormMatch {
   std::size_t channel_axis() const { return channels_last ? shape.size() - 1 : 1; }
+  /// Whether a tensor has the input's shape.
+  bool is_whole(const Value& value) const;
+  /// For a tensor that broadcasts over the input with one value for each channel: its extent along
+  /// the batch. Nothing for any other tensor.
+  std::optional<Size> batch_of_vector(const Value& value) const;
 
   std::string x;
   /// If set, the input is `x` reshaped as this node reshapes its own input.
   const Node* reshape = nullptr;
+  Type type = Type::unknown;
   /// The input's. Empty if it is not known.
   Sizes shape;
+  /// From that shape or from the length of gamma. 0 if it is not known to be constant.
+  std::int64_t channels = 0;
   ChannelVector gamma;
   ChannelVector beta;
   /// Those of a node that is a SkipGroupNorm already.
@@ -42,15 +52,14 @@ struct GroupNormMatch {
   std::vector<const Node*> nodes;
 };
 
+/// Whether it is a GroupNorm or a SkipGroupNorm of com.microsoft or of our own domain, which mean
+/// the same.
+bool is_fused_group_norm(const Node& node);
+
 /// Nothing unless `node` is the heart of a group norm. It may throw `Unproved`.
 std::optional<GroupNormMatch> match_group_norm(const Rewrite& rewrite, const Node& node);
 
 /// The input of a binary node that is not `name`.
 const std::string& other_input(const Node& node, const std::string& name);
-
-/// For a tensor that broadcasts over `shape` with one value for each channel: its extent along the
-/// batch. Nothing for any other tensor.
-std::optional<Size> channel_vector_batch(const Value& value, const Sizes& shape,
-                                         std::size_t channel_axis);
 
 }  // namespace opwright::onnx

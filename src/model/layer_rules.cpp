@@ -155,7 +155,8 @@ std::vector<Rule> layer_rules() {
        "LpNormalization MeanVarianceNormalization RMSNormalization ScatterElements ScatterND",
        first_like_input},
       {"com.microsoft::GroupNorm com.microsoft::SkipGroupNorm ai.opwright::GroupNorm "
-       "ai.opwright::SkipGroupNorm ai.opwright::ScatterElements",
+       "ai.opwright::SkipGroupNorm ai.opwright::ScatterElements "
+       "ai.opwright::ScatterElements_opwright ai.opwright::GroupNormalizationPlugin",
        all_like_input},
       {"Conv ConvTranspose", convolution},
       {"AveragePool LpPool MaxPool", pool},

@@ -73,10 +73,14 @@ void unsqueeze(const Step& step) {
 void squeeze(const Step& step) {
   const std::optional<Ints> axes = step.list("axes", 1);
   const Sizes source = step.shape(0);
+  // Without axes it drops each extent of 1, and runtimes differ on whether an empty list says that.
+  const bool is_open = axes ? axes->empty() : !step.in(0).has_static_shape();
+  step.out.rank_varies = is_open;
+  need(!is_open);
   const std::vector<bool> mask = mask_of(axes.value_or(Ints()), source.size());
   Sizes target;
   for (std::size_t axis = 0; axis < source.size(); ++axis) {
-    if (axes ? !mask[axis] : need(source[axis].number()) != 1) target.push_back(source[axis]);
+    if (axes ? !mask[axis] : source[axis] != 1) target.push_back(source[axis]);
   }
   view_as(step, target);
 }
@@ -101,7 +105,7 @@ void concat(const Step& step) {
     for (std::size_t axis = 0; axis < target.size(); ++axis) {
       if (axis == joined) {
         target[axis] = target[axis] + next[axis];
-      } else if (!target[axis].number() && next[axis].is_in_model_terms()) {
+      } else if (!target[axis].number() && next[axis].is_in_terms_of_inputs()) {
         target[axis] = next[axis];
       }
     }
@@ -110,7 +114,10 @@ void concat(const Step& step) {
   need(joined == 0);
   Sizes elements;
   for (const Value& input : step.inputs) {
-    for (const Size& element : need(input.elements)) elements.push_back(element);
+    const bool is_unknown_size =
+        !input.elements && input.type == Type::int64 && input.shape == Sizes{1};
+    const Sizes part = is_unknown_size ? Sizes{Size::any_integer()} : need(input.elements);
+    elements.insert(elements.end(), part.begin(), part.end());
   }
   step.out.elements = elements;
 }

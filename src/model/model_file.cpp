@@ -9,6 +9,7 @@
 #include "core/math.hpp"
 #include "core/text.hpp"
 #include "model/encoding.hpp"
+#include "model/order.hpp"
 #include "model/size.hpp"
 
 namespace opwright::onnx {
@@ -145,6 +146,7 @@ ModelFile ModelFile::read(const fs::path& path) {
              ? "it is a Git LFS pointer; `git lfs pull` fetches the model"
              : "it is not an ONNX model, or it is cut short");
   }
+  sort_nodes(*model);
   ModelFile file{std::move(*model), path, {path}};
   for_each_tensor(file.model, [&](const Tensor& tensor) {
     if (tensor.is_external()) file.sources.insert(path.parent_path() / location_of(tensor));

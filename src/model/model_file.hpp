@@ -13,7 +13,7 @@ namespace opwright::onnx {
 
 /// A model and its place on disk. Its external data stays there until it is asked for.
 struct ModelFile {
-  /// Throws `unreadable` unless the file is an ONNX model.
+  /// Throws `unreadable` unless the file is an ONNX model. It sorts the nodes.
   static ModelFile read(const std::filesystem::path& path);
 
   /// The bytes of a tensor in another file. Nothing if that file is missing, since a model is often

@@ -16,6 +16,11 @@ Attribute& replace(Node& node, std::string_view name, Attribute::Kind kind) {
   return node.attributes.emplace_back(Attribute{.name = std::string(name), .kind = kind});
 }
 
+std::array<std::string, 3> function_key(const std::string& domain, const std::string& name,
+                                        const std::string& overload) {
+  return {is_same_domain(domain, "") ? "" : domain, name, overload};
+}
+
 struct TensorVisitor {
   void operator()(Tensor& tensor) const { visit(tensor); }
   void operator()(SparseTensor& sparse) const { each(sparse.values, sparse.indices); }
@@ -76,6 +81,12 @@ const std::string& Node::output(std::size_t position) const { return name_at(out
 bool Node::has_references() const {
   return std::ranges::any_of(
       attributes, [](const Attribute& attribute) { return !attribute.reference.empty(); });
+}
+
+bool Node::has_subgraphs() const {
+  return std::ranges::any_of(attributes, [](const Attribute& attribute) {
+    return attribute.graph || !attribute.graphs.empty();
+  });
 }
 
 const Attribute* Node::find(std::string_view attribute) const {
@@ -151,13 +162,17 @@ std::int64_t version_of(const std::vector<Opset>& opsets, std::string_view domai
 }
 
 const Function* Model::function_for(const Node& node) const {
-  for (const Function& function : functions) {
-    if (function.name == node.op_type && is_same_domain(function.domain, node.domain) &&
-        function.overload == node.overload) {
-      return &function;
-    }
+  if (function_index.empty()) return nullptr;
+  const auto found = function_index.find(function_key(node.domain, node.op_type, node.overload));
+  return found == function_index.end() ? nullptr : &functions[found->second];
+}
+
+void Model::index_functions() {
+  function_index.clear();
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    const Function& function = functions[i];
+    function_index.emplace(function_key(function.domain, function.name, function.overload), i);
   }
-  return nullptr;
 }
 
 void for_each_tensor(Model& model, const std::function<void(Tensor&)>& visit) {

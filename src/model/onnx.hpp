@@ -2,8 +2,10 @@
 // fields that opwright looks at. Every other field, known today or not, is carried in `Message`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -144,6 +146,7 @@ struct Node : Message {
 
   /// Whether any attribute takes its value from a function's caller.
   bool has_references() const;
+  bool has_subgraphs() const;
   const Attribute* find(std::string_view attribute) const;
   std::int64_t integer(std::string_view attribute, std::int64_t otherwise) const;
   float real(std::string_view attribute, float otherwise) const;
@@ -195,12 +198,16 @@ struct Function : Message {
 struct Model : Message {
   /// The function that `node` calls, or null.
   const Function* function_for(const Node& node) const;
+  /// Must follow any change to which functions there are.
+  void index_functions();
 
   std::int64_t ir_version = 0;
   std::optional<Graph> graph;
   std::vector<Opset> opsets;
   std::vector<Function> functions;
   Names training_info;
+  /// Positions in `functions`, by domain, name and overload.
+  std::map<std::array<std::string, 3>, std::size_t> function_index;
 };
 
 /// Calls `body` with each graph that the node's attributes hold.
@@ -210,6 +217,21 @@ void for_each_subgraph(SomeNode& node, const Body& body) {
     if (attribute.graph) body(*attribute.graph);
     for (auto& graph : attribute.graphs) body(graph);
   }
+}
+
+/// Calls `body` with a graph, and then with each graph within it, at any depth.
+template <typename SomeGraph, typename Body>
+void for_each_graph_in(SomeGraph& graph, const Body& body) {
+  body(graph);
+  for (auto& node : graph.nodes)
+    for_each_subgraph(node, [&](SomeGraph& inner) { for_each_graph_in(inner, body); });
+}
+
+/// The same for a model's own graph and its functions' bodies.
+template <typename SomeModel, typename Body>
+void for_each_graph(SomeModel& model, const Body& body) {
+  if (model.graph) for_each_graph_in(*model.graph, body);
+  for (auto& function : model.functions) for_each_graph_in(function.body, body);
 }
 
 /// Visits every tensor at any depth.

@@ -1,93 +1,117 @@
 #include "model/optimize.hpp"
 
-#include <algorithm>
-
 #include "core/fail.hpp"
+#include "model/group_norm_forms.hpp"
+#include "model/hazards.hpp"
+#include "model/order.hpp"
+#include "model/own_nodes.hpp"
 #include "model/rewrite.hpp"
 #include "model/standard.hpp"
-#include "opwright/operator.hpp"
-#include "spec/spec.hpp"
 
 namespace opwright::onnx {
 namespace {
 
+bool uses_domain(const Graph& graph, std::string_view domain) {
+  bool is_used = false;
+  for_each_graph_in(graph, [&](const Graph& each) {
+    for (const Node& node : each.nodes) is_used |= is_same_domain(node.domain, domain);
+  });
+  return is_used;
+}
+
+void add_import(std::vector<Opset>& opsets, const char* domain, std::int64_t version) {
+  if (version_of(opsets, domain) == 0) opsets.push_back({.domain = domain, .version = version});
+}
+
 class Optimizer {
  public:
   Optimizer(ModelFile& file, Runtime runtime)
-      : file_(file), runtime_(runtime), names_(file.model) {}
+      : model_(file.model), runtime_(runtime), scopes_(prove_scopes(file)), names_(file.model) {}
 
-  Report run() && {
-    Model& model = file_.model;
-    const std::vector<Use> calls =
-        find_uses(file_, [&](const Node& node) { return model.function_for(node) != nullptr; });
-    rewrite(*model.graph, Scope(file_, model.opsets, *model.graph, nullptr), model.opsets);
-    bool has_ours = finish(*model.graph);
-    for (Function& function : model.functions) {
-      // The editor must see which tensors leave the function. These are not written to the file.
-      for (const std::string& name : function.outputs)
-        function.body.outputs.push_back({.name = name});
-      rewrite(function.body, Scope(file_, function, calls), function.opsets);
-      if (!finish(function.body)) continue;
-      add_import(function.opsets, kOwnDomain);
-      has_ours = true;
-    }
-    if (has_ours) add_import(model.opsets, kOwnDomain);
-    // Once a library has added to this domain, as ours does, ONNX Runtime finds the operators that
-    // it fuses to by itself only if the model imports the domain.
-    if (has_ours && runtime_ == Runtime::onnxruntime) add_import(model.opsets, kMicrosoftDomain);
+  Report run(Graph& graph) && {
+    const std::int64_t opset = version_of(model_.opsets, "");
+    rewrite(graph, opset, false);
+    bool has_ours = uses_domain(graph, kOwnDomain);
+    for (Function& function : model_.functions) has_ours |= rewrite(function, opset);
+    if (has_ours) add_import(model_.opsets, kOwnDomain, 1);
+    if (!report_.fused.empty()) remove_hazards(model_, graph, scopes_, names_);
+    for_each_graph(model_, [&](Graph& each) {
+      for (Node& node : each.nodes) {
+        if (node.domain == kOwnDomain && model_.function_for(node) == nullptr)
+          prepare_own_node(node, runtime_);
+      }
+    });
     return std::move(report_);
   }
 
  private:
-  static void add_import(std::vector<Opset>& opsets, const char* domain) {
-    if (version_of(opsets, domain) == 0) opsets.push_back({.domain = domain, .version = 1});
+  // Runtimes inline a function, and then go by the model's opset. Says whether it has our nodes.
+  bool rewrite(Function& function, std::int64_t opset) {
+    constexpr std::int64_t kAnyRecentOpset = 18;
+    if (opset == 0) opset = version_of(function.opsets, "");
+    if (opset == 0) opset = kAnyRecentOpset;
+    // The editor must see which tensors enter and leave. These are not written to the file.
+    Graph& body = function.body;
+    for (const std::string& name : function.inputs) body.inputs.push_back({.name = name});
+    for (const std::string& name : function.outputs) body.outputs.push_back({.name = name});
+    rewrite(body, opset, true);
+    if (!uses_domain(body, kOwnDomain)) return false;
+    add_import(function.opsets, kOwnDomain, 1);
+    if (uses_domain(body, "")) add_import(function.opsets, "", opset);
+    return true;
   }
 
-  void rewrite(Graph& graph, const Scope& scope, const std::vector<Opset>& opsets) {
-    GraphEditor editor(graph, scope, names_);
-    const Rewrite context{editor, file_, opsets, report_};
+  void rewrite(Graph& graph, std::int64_t opset, bool is_in_function) {
+    const auto scope = scopes_.of.find(&graph);
+    if (scope == scopes_.of.end()) return report_uncalled(graph);
+    GraphEditor editor(graph, scope->second, model_, names_);
+    std::map<const Node*, std::string> left;
+    const Rewrite context{editor, scopes_, opset, is_in_function, report_.fused, left};
     for (Node& node : graph.nodes) {
-      for_each_subgraph(
-          node, [&](Graph& inner) { rewrite(inner, Scope(file_, opsets, inner, &scope), opsets); });
-      // A node that asks for a plugin, or calls a function, means whatever that does.
-      const bool is_others = node.find(kPluginNamespace) != nullptr && node.domain != kOwnDomain;
-      if (is_others || file_.model.function_for(node) != nullptr) continue;
+      for_each_subgraph(node, [&](Graph& inner) { rewrite(inner, opset, is_in_function); });
+      // A function's body gets a turn of its own.
+      if (editor.is_claimed(node) || model_.function_for(node) != nullptr) continue;
+      if (is_foreign_plugin(node)) {
+        if (is_norm_or_scatter(node))
+          context.report_left(node, "it asks for a plugin by namespace");
+        continue;
+      }
       try {
         for (const auto pattern : {rewrite_group_norm, rewrite_scatter, rewrite_crop})
           pattern(context, node);
+        explain_unmatched(context, node);
       } catch (const Unproved& unproved) {
         context.report_left(node, unproved.reason);
       }
     }
+    for (const auto& [node, reason] : left) {
+      if (!editor.is_claimed(*node)) report_left(*node, reason);
+    }
     editor.commit();
   }
 
-  // Prepares each of our nodes for the runtime, those that the model came with too, and says
-  // whether there are any.
-  bool finish(Graph& graph) const {
-    bool has_ours = false;
-    for (Node& node : graph.nodes) {
-      for_each_subgraph(node, [&](Graph& inner) { has_ours |= finish(inner); });
-      if (node.domain != kOwnDomain) continue;
-      has_ours = true;
-      if (runtime_ == Runtime::tensorrt) prepare_for_parser(node);
-    }
-    return has_ours;
+  // Such a node means whatever that plugin does. ONNX Runtime goes by the domain alone.
+  bool is_foreign_plugin(const Node& node) const {
+    return node.find(kPluginNamespace) != nullptr && node.domain != kOwnDomain &&
+           (runtime_ == Runtime::tensorrt || !is_fused_group_norm(node));
   }
 
-  static void prepare_for_parser(Node& node) {
-    const OpSpec& spec = find_operator(node.op_type).spec();
-    // The parser passes a null tensor for an empty name.
-    for (Names* names : {&node.inputs, &node.outputs}) {
-      while (!names->empty() && names->back().empty()) names->pop_back();
-    }
-    node.set_string(kPluginNamespace, kOwnNamespace).set_string(kPluginVersion, spec.version);
-    if (std::ranges::any_of(spec.outputs, &TensorSpec::optional))
-      node.set_integer(kOutputCount, std::ssize(node.outputs));
+  void report_left(const Node& node, const std::string& reason) {
+    report_.left[node.op_type + ": " + reason].push_back(label_of(node));
   }
 
-  ModelFile& file_;
+  void report_uncalled(const Graph& body) {
+    for_each_graph_in(body, [&](const Graph& graph) {
+      for (const Node& node : graph.nodes) {
+        if (is_norm_or_scatter(node) && model_.function_for(node) == nullptr)
+          report_left(node, "its function is never called");
+      }
+    });
+  }
+
+  Model& model_;
   Runtime runtime_;
+  Scopes scopes_;
   NameSource names_;
   Report report_;
 };
@@ -105,7 +129,9 @@ Report optimize(ModelFile& file, Runtime runtime) {
     refuse("{} has opset {}; convert it to {} or later with onnx.version_converter",
            file.path.string(), opset, kOldestOpset);
   }
-  return Optimizer(file, runtime).run();
+  if (const std::optional<std::string> node = sort_nodes(file.model))
+    refuse("{}: the node '{}' depends on its own result", file.path.string(), *node);
+  return Optimizer(file, runtime).run(*file.model.graph);
 }
 
 }  // namespace opwright::onnx

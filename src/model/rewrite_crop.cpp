@@ -27,20 +27,24 @@ void rewrite_crop(const Rewrite& rewrite, const Node& node) {
   if (!found) return;
   const CropMatch& match = *found;
   GraphEditor& editor = rewrite.editor;
-  require(version_of(rewrite.opsets, "") >= 10, "its opset is older than 10");
+  require(rewrite.opset >= 10, "the model does not import ONNX's opset 10 or later");
   require(match.is_bilinear, "it is not bilinear");
   require(match.outside == 0, "its value outside the image is not 0");
+  require(match.size.has_value(), "its crop size is not constant");
   const Ints size = match.size.value_or(Ints());
-  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "its crop size is not constant");
-  rewrite.require_type(match.images);
-  require(editor.value(match.boxes).type == Type::float32, "its boxes are not float32");
+  require(size.size() == 2 && size[0] > 0 && size[1] > 0,
+          "its crop size is not two positive numbers");
+  const Type type = rewrite.require_type(match.images);
+  require(rewrite.require_type(match.boxes) == Type::float32, "its boxes are not float32");
   const Sizes shape = rewrite.require_shape(match.images);
-  const Size channels = shape.size() == 4 ? shape[match.images_channels_last ? 3 : 1] : 0;
-  require(channels.number() > 0, "its channel count is not constant");
+  require(shape.size() == 4, "its rank is not 4");
+  const Size& channels = shape[match.images_channels_last ? 3 : 1];
+  require(channels.number().has_value(), "its channel count is not known to be constant");
+  require(channels != 0, "it has no channels");
   const Value& owners = editor.value(match.owners);
   const std::int64_t count = image_count(owners, shape[0]);
   const bool has_owner_for_each_box =
-      owners.shape && rewrite.require_shape(match.boxes) == Sizes{product(*owners.shape), 4};
+      owners.shape && editor.value(match.boxes).shape == Sizes{product(*owners.shape), 4};
 
   editor.replace(node);
   std::string images = match.images;
@@ -51,13 +55,13 @@ void rewrite_crop(const Rewrite& rewrite, const Node& node) {
       has_owner_for_each_box
           ? match.boxes
           : leading_rows(editor, match.boxes, editor.add("Shape", {match.owners}).output());
-  const Node& crops =
-      rewrite
-          .add_operator("CropAndResizeDynamic", {images, editor.add_reshape(boxes, {count, -1, 4})},
-                        {}, "crop and resize")
-          .set_integer("crop_height", size[0])
-          .set_integer("crop_width", size[1]);
-  const Names flat = {crops.output(), editor.add_list({-1, channels.factor(), size[0], size[1]})};
+  const std::string crops = editor.fresh_name(node.output() + "_crops");
+  rewrite
+      .add_operator("CropAndResizeDynamic", {images, editor.add_reshape(boxes, {count, -1, 4})},
+                    {crops}, type, "crop and resize")
+      .set_integer("crop_height", size[0])
+      .set_integer("crop_width", size[1]);
+  const Names flat = {crops, editor.add_list({-1, channels.factor(), size[0], size[1]})};
   if (match.crops_channels_last) {
     editor.add("Transpose", {editor.add("Reshape", flat).output()}, node.outputs)
         .set_integers("perm", {0, 2, 3, 1});

@@ -15,8 +15,11 @@ std::vector<const Node*> silu_of(const GraphEditor& editor, const std::string& n
         node->real("alpha", is_quick_gelu ? 1.702F : 1) == 1)
       return {node};
   }
-  const std::vector<const Node*> readers = editor.readers(name);
-  if (readers.size() != 2 || readers[0] == nullptr || !readers[0]->is("Sigmoid")) return {};
+  const std::vector<const Node*>& readers = editor.readers(name);
+  if (readers.size() != 2 || readers[0] == nullptr || !readers[0]->is("Sigmoid") ||
+      !editor.is_editable(*readers[0])) {
+    return {};
+  }
   const Node* product = editor.sole_reader(readers[0]->output(), "Mul");
   return product != nullptr && product == readers[1] ? readers : std::vector<const Node*>();
 }
@@ -46,10 +49,13 @@ class Fusion {
     const std::optional<Sum> sum = find_sum();
     if (is_ours && silu.empty() && !sum) return;
 
-    // The node goes where the earlier of its results was made.
-    for (const Node* node : match_.nodes) editor_.remove(*node);
-    editor_.replace(sum ? *sum->nodes.front()
-                        : *(match_.skip.empty() ? match_.nodes.back() : match_.nodes.front()));
+    for (const Node* node : match_.nodes) editor_.claim(*node);
+    if (sum) {
+      editor_.replace(*sum->nodes.front());
+      editor_.claim(*sum->nodes.back());
+    }
+    if (!match_.sum.empty()) editor_.replace(*match_.nodes.front());
+    editor_.replace(*match_.nodes.back());
     Names inputs = {input(), vector(match_.gamma), vector(match_.beta), match_.skip, match_.bias};
     Names outputs = {match_.nodes.back()->output(), match_.sum};
     if (sum) {
@@ -57,7 +63,6 @@ class Fusion {
       inputs[3] = skip_of(*sum);
       if (!sum->bias.empty()) inputs[4] = vector({sum->bias});
       outputs[1] = sum->nodes.front()->output();
-      editor_.make_optional(outputs[1]);
     }
     std::erase(inputs, "");
     std::erase(outputs, "");
@@ -67,22 +72,21 @@ class Fusion {
     const std::string added = !has_skip                ? ""
                               : sum && sum->skip_batch ? "Add for each channel + "
                                                        : "Add + ";
-    rewrite_
-        .add_operator(has_skip ? "SkipGroupNorm" : "GroupNorm", inputs, outputs,
-                      added + "group norm" + (has_silu ? " + SiLU" : ""))
-        .set_integer("groups", match_.groups)
+    Node& node =
+        rewrite_.add_operator(has_skip ? "SkipGroupNorm" : "GroupNorm", inputs, outputs,
+                              match_.type, added + "group norm" + (has_silu ? " + SiLU" : ""));
+    if (sum) editor_.make_optional(node.output(1));
+    node.set_integer("groups", match_.groups)
         .set_real("epsilon", match_.epsilon)
         .set_integer("activation", has_silu ? 1 : 0)
         .set_integer("channels_last", match_.channels_last ? 1 : 0);
   }
 
  private:
-  const Size& channels() const { return match_.shape[match_.channel_axis()]; }
-  bool is_whole(const std::string& name) const { return editor_.value(name).shape == match_.shape; }
+  bool is_whole(const std::string& name) const { return match_.is_whole(editor_.value(name)); }
 
   std::optional<Size> batch_of_vector(const std::string& name) const {
-    if (channels().number() <= 0) return std::nullopt;
-    return channel_vector_batch(editor_.value(name), match_.shape, match_.channel_axis());
+    return match_.channels > 0 ? match_.batch_of_vector(editor_.value(name)) : std::nullopt;
   }
 
   // An Add as x + skip, in either order.
@@ -119,11 +123,10 @@ class Fusion {
     if (!match_.skip.empty() || match_.reshape != nullptr) return std::nullopt;
     const Node* add = editor_.producer(editor_.origin(match_.x), "Add");
     if (add == nullptr) return std::nullopt;
-    const std::optional<Sum> sum = match_.shape.empty() ? std::nullopt : as_sum(*add);
+    const std::optional<Sum> sum = as_sum(*add);
     if (!sum) {
-      rewrite_.report_left(*add,
-                           "one side may be broadcast in a way that SkipGroupNorm does not take");
-    } else if (!is_ready_before(match_.gamma, *add) || !is_ready_before(match_.beta, *add)) {
+      rewrite_.report_left(*add, why_no_sum(*add));
+    } else if (!precedes(match_.gamma, *add) || !precedes(match_.beta, *add)) {
       rewrite_.report_left(*add, "the group norm's scale or bias is computed after it");
     } else {
       return with_bias(*sum);
@@ -131,18 +134,20 @@ class Fusion {
     return std::nullopt;
   }
 
-  // The tensor as it was before any change of its shape alone.
-  std::string unshaped(std::string name) const {
-    const Node* node = nullptr;
-    while ((node = editor_.producer(name)) != nullptr &&
-           (node->is("Unsqueeze") || node->is("Reshape") || node->is("Identity"))) {
-      name = node->input(0);
+  std::string why_no_sum(const Node& add) const {
+    for (const std::string& side : add.inputs) {
+      if (!editor_.value(side).shape) return rewrite_.why_no_rank(side, "the rank of one side");
     }
-    return name;
+    const auto is_vector = [&](const std::string& side) {
+      return match_.batch_of_vector(editor_.value(side)).has_value();
+    };
+    return match_.channels == 0 && std::ranges::any_of(add.inputs, is_vector)
+               ? "its channel count is not known to be constant"
+               : "one side may be broadcast in a way that SkipGroupNorm does not take";
   }
 
-  bool is_ready_before(const ChannelVector& vector, const Node& node) const {
-    return editor_.value(vector.name).reals || editor_.is_ready_before(unshaped(vector.name), node);
+  bool precedes(const ChannelVector& vector, const Node& add) const {
+    return editor_.precedes_sum(vector.is_list ? vector.name : editor_.unshaped(vector.name), add);
   }
 
   std::string input() const {
@@ -154,29 +159,27 @@ class Fusion {
 
   // Of shape (C).
   std::string vector(const ChannelVector& vector) const {
-    const Type type = editor_.value(vector.name.empty() ? match_.x : vector.name).type;
+    if (vector.is_list) return vector.name;
     if (vector.name.empty()) {
       return editor_.add_constant(
-          tensor_of(type, std::vector<double>(channels().factor(), vector.otherwise)));
+          tensor_of(match_.type, std::vector<double>(match_.channels, vector.otherwise)));
     }
     const std::optional<std::vector<double>>& reals = editor_.value(vector.name).reals;
-    std::string name = unshaped(vector.name);
-    // A Constant node may come later than this one, so it is never read where it is.
-    if (reals && (editor_.producer(name) != nullptr || !editor_.value(name).has_rank(1))) {
-      name = editor_.add_constant(tensor_of(type, *reals));
-    } else if (!editor_.value(name).has_rank(1)) {
-      name = editor_.add_reshape(name, {-1});
+    std::string name = editor_.unshaped(vector.name);
+    if (!editor_.value(name).has_rank(1)) {
+      name = reals ? editor_.add_constant(tensor_of(editor_.value(vector.name).type, *reals))
+                   : editor_.add_reshape(name, {-1});
     }
     if (!vector.per_group) return name;
     const Names columns = {editor_.add_reshape(name, {-1, 1}),
-                           editor_.add_list({1, channels().factor() / match_.groups})};
+                           editor_.add_list({1, match_.channels / match_.groups})};
     return editor_.add_reshape(editor_.add("Tile", columns).output(), {-1});
   }
 
   // Of X's shape, or (N, C).
   std::string skip_of(const Sum& sum) const {
     if (!sum.skip_batch) return sum.skip;
-    std::string rows = editor_.add_reshape(sum.skip, {-1, channels().factor()});
+    std::string rows = editor_.add_reshape(sum.skip, {-1, match_.channels});
     if (sum.skip_batch == match_.shape[0]) return rows;
     const std::string batch =
         editor_.add("Gather", {editor_.add("Shape", {sum.x}).output(), editor_.add_list({0})})
@@ -194,8 +197,18 @@ class Fusion {
 }  // namespace
 
 void rewrite_group_norm(const Rewrite& rewrite, const Node& node) {
-  if (std::optional<GroupNormMatch> match = match_group_norm(rewrite, node))
-    Fusion(rewrite, std::move(*match)).run();
+  std::optional<GroupNormMatch> match = match_group_norm(rewrite, node);
+  if (!match) return;
+  if (!node.has_references()) return Fusion(rewrite, std::move(*match)).run();
+  // Nothing can join a node whose attributes its function's caller gives, but ours has the same.
+  if (node.domain == kOwnDomain) return;
+  Names outputs = node.outputs;
+  std::erase(outputs, "");
+  rewrite.editor.replace(node);
+  rewrite
+      .add_operator(node.op_type, node.inputs, outputs, match->type,
+                    match->skip.empty() ? "group norm" : "Add + group norm")
+      .attributes = node.attributes;
 }
 
 }  // namespace opwright::onnx

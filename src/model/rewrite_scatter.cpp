@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "model/rewrite.hpp"
 
 namespace opwright::onnx {
@@ -6,6 +8,7 @@ namespace {
 // PyTorch's older exporter asks for the shape of the expanded indices, which alone would keep them
 // alive. That is the shape that they were expanded to.
 void bypass_shapes_of(GraphEditor& editor, const Node& expand) {
+  if (!editor.visit(expand)) return;
   const std::optional<Sizes>& target = editor.value(expand.input(1)).elements;
   for (const Node* reader : editor.readers(expand.output())) {
     if (reader == nullptr || editor.producer(reader->output(), "Shape") == nullptr) continue;
@@ -18,9 +21,9 @@ void bypass_shapes_of(GraphEditor& editor, const Node& expand) {
 // Puts extents of 1 in front, as Expand does.
 std::string with_rank(GraphEditor& editor, const std::string& name, std::size_t missing) {
   if (missing == 0) return name;
-  const Names parts = {editor.add_list(Ints(missing, 1)), editor.add("Shape", {name}).output()};
-  const std::string shape = editor.add("Concat", parts).set_integer("axis", 0).output();
-  return editor.add("Expand", {name, shape}).output();
+  Ints axes(missing);
+  std::iota(axes.begin(), axes.end(), 0);
+  return editor.add("Unsqueeze", {name, editor.add_list(axes)}).output();
 }
 
 }  // namespace
@@ -31,7 +34,10 @@ void rewrite_scatter(const Rewrite& rewrite, const Node& node) {
   rewrite.require_plain(node, 3);
   const std::string reduction = node.string("reduction", "none");
   require(reduction != "none", "it has no reduction, which runtimes do well by themselves");
-  rewrite.require_type(node.input(editor.value(node.input(0)).type == Type::unknown ? 2 : 0), true);
+  require(is_listed(reduction, "add mul min max"), "ONNX has no such reduction");
+  require(rewrite.opset >= 16, "it has a reduction, which needs opset 16");
+  const Type type = rewrite.require_type(
+      node.input(editor.value(node.input(2)).type == Type::unknown ? 0 : 2), true);
 
   // The indices have the shape of the updates, so those from before an Expand broadcast to it.
   std::string indices = node.input(1);
@@ -45,7 +51,8 @@ void rewrite_scatter(const Rewrite& rewrite, const Node& node) {
       missing_axes = wide->size() - narrow->size();
       bypass_shapes_of(editor, *expand);
     } else {
-      rewrite.report_left(*expand, "the model does not show the rank of these indices");
+      rewrite.report_left(*expand, rewrite.why_no_rank(narrow ? expand->output() : expand->input(0),
+                                                       "the rank of these indices"));
       expand = nullptr;
     }
   }
@@ -54,7 +61,7 @@ void rewrite_scatter(const Rewrite& rewrite, const Node& node) {
   const Names inputs = {node.input(0), with_rank(editor, indices, missing_axes),
                         editor.origin(node.input(2))};
   rewrite
-      .add_operator("ScatterElements", inputs, node.outputs,
+      .add_operator("ScatterElements", inputs, {node.output()}, type,
                     expand != nullptr ? "Expand + ScatterElements" : "ScatterElements")
       .set_integer("axis", node.integer("axis", 0))
       .set_string("reduction", reduction)

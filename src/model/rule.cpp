@@ -1,19 +1,11 @@
 #include "model/rule.hpp"
 
-#include <algorithm>
-
 namespace opwright::onnx::rules {
 
 std::size_t axis_of(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(rank);
   need(-count <= axis && axis < count);
   return axis < 0 ? axis + count : axis;
-}
-
-Sizes unknown_sizes(std::size_t count) {
-  Sizes sizes(count);
-  std::ranges::generate(sizes, Size::unknown);
-  return sizes;
 }
 
 Size broadcast(const Size& a, const Size& b) {
@@ -41,7 +33,13 @@ std::optional<Ints> Step::list(std::string_view attribute, std::size_t input) co
 }
 
 Sizes Step::listed_sizes(std::size_t input) const {
-  if (in(input).elements) return *in(input).elements;
+  if (std::optional<Sizes> sizes = in(input).elements) {
+    // Such an element may be Reshape's -1, which stands for another extent at each node.
+    for (Size& size : *sizes) {
+      if (size.has_unknown_sign()) size = Size::unknown();
+    }
+    return *sizes;
+  }
   const std::int64_t count = need(product(shape(input)).number());
   need(0 <= count && count <= kHighestRank);
   return unknown_sizes(count);

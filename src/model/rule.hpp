@@ -27,7 +27,6 @@ T need(std::optional<T> known) {
 
 /// An axis counted from the front.
 std::size_t axis_of(std::int64_t axis, std::size_t rank);
-Sizes unknown_sizes(std::size_t count);
 Size broadcast(const Size& a, const Size& b);
 Sizes broadcast(Sizes a, Sizes b);
 

@@ -1,222 +1,216 @@
 #include "model/scope.hpp"
 
-#include <algorithm>
-
-#include "core/fail.hpp"
+#include "model/calls.hpp"
+#include "model/loops.hpp"
 #include "model/shape_rules.hpp"
 
 namespace opwright::onnx {
 namespace {
 
-constexpr std::size_t kMostNodes = 1 << 21;
-constexpr int kDeepestCall = 100;
+using Values = std::vector<Value>;
 
-// Adds what a model declares to what follows from its operators.
-void add_declaration(Value& value, const Value& declared) {
-  if (value.type == Type::unknown) value.type = declared.type;
-  if (!value.shape) value.shape = declared.shape;
-  if (!value.shape || !declared.has_rank(value.shape->size())) return;
-  for (std::size_t axis = 0; axis < value.shape->size(); ++axis) {
-    Size& extent = (*value.shape)[axis];
-    const Size& stated = (*declared.shape)[axis];
-    // People make a model's inputs dynamic by hand, and leave the old numbers inside it.
-    const bool is_stale = stated.number() && extent.is_in_model_terms();
-    if (!extent.number() && stated.is_in_model_terms() && !is_stale) extent = stated;
-  }
+Values values_of(const Scope& scope, const Names& names) {
+  Values values;
+  values.reserve(names.size());
+  for (const std::string& name : names) values.push_back(scope[name]);
+  return values;
 }
 
-// What holds of a tensor that is one of two.
-Value either(const Value& a, const Value& b) {
-  Value value{a.type == b.type ? a.type : Type::unknown};
-  if (!a.shape || !b.has_rank(a.shape->size())) return value;
-  value.shape = a.shape;
-  for (std::size_t axis = 0; axis < a.shape->size(); ++axis) {
-    if ((*a.shape)[axis] != (*b.shape)[axis]) (*value.shape)[axis] = Size::unknown();
-  }
-  return value;
-}
+// Where a graph is met.
+struct Place {
+  const std::vector<Opset>& opsets;
+  /// Null outside functions.
+  const FunctionCall* call = nullptr;
+  /// Tells that call from every other.
+  std::string call_id;
+  /// The graph that holds this one, and its scope.
+  const Graph* outer_graph = nullptr;
+  const Scope* outer = nullptr;
+  int loops = 0;
+  /// A trial finds out what a loop keeps constant, and records nothing.
+  bool is_trial = false;
+};
 
-// Gives the attributes of a function's nodes the values that `call` passes.
-void pass_attributes(Graph& body, const Node& call, const Function& function) {
-  for (Node& node : body.nodes) {
-    for_each_subgraph(node, [&](Graph& graph) { pass_attributes(graph, call, function); });
-    std::vector<Attribute> passed;
-    for (Attribute& attribute : node.attributes) {
-      const Attribute* source = &attribute;
-      if (!attribute.reference.empty()) {
-        const auto fallback =
-            std::ranges::find(function.defaults, attribute.reference, &Attribute::name);
-        source = call.find(attribute.reference);
-        if (source == nullptr && fallback != function.defaults.end()) source = &*fallback;
-      }
-      if (source != nullptr) passed.emplace_back(*source).name = attribute.name;
-    }
-    node.attributes = std::move(passed);
-  }
-}
-
-}  // namespace
-
-// One pass over a graph, into its subgraphs and the functions that it calls.
+// One pass over a model, into its subgraphs and the functions that it calls.
 class Inference {
  public:
-  explicit Inference(const ModelFile& file, std::function<bool(const Node&)> wanted = {})
-      : file_(file), wanted_(std::move(wanted)) {}
+  /// It collects the uses that `wanted` picks, or without that the scopes.
+  Inference(const ModelFile& file, Trust trust, std::function<bool(const Node&)> wanted = {})
+      : file_(file), wanted_(std::move(wanted)) {
+    check_expansion(file);
+    run_model(trust);
+    if (is_contradicted_) run_model(Trust::ranks);
+  }
 
-  void run(Scope& scope, const Graph& graph, const std::vector<Opset>& opsets) {
-    for (const Tensor& tensor : graph.initializers)
-      scope.values_[tensor.name] = value_of(tensor, file_);
+  std::vector<Use> uses;
+  Scopes scopes;
+
+ private:
+  void run_model(Trust trust) {
+    uses.clear();
+    scopes = {.trust = trust};
+    const Graph& graph = *file_.model.graph;
+    Scope scope = weights_of(graph, nullptr);
     for (const ValueInfo& input : graph.inputs) {
       // From IR version 4, a caller may replace an initializer that is also an input.
-      if (file_.model.ir_version >= 4 || !scope.values_.contains(input.name))
-        scope.values_[input.name] = value_of(input);
+      if (file_.model.ir_version >= 4 || !scope.values.contains(input.name))
+        scope.values[input.name] = value_of(input);
     }
-    std::unordered_map<std::string, const ValueInfo*> declarations;
-    for (const ValueInfo& info : graph.value_info) {
-      declarations[info.name] = &info;
-      const auto input = scope.values_.find(info.name);
-      if (input != scope.values_.end() && !input->second.shape)
-        add_declaration(input->second, value_of(info));
+    run(graph, std::move(scope), Declarations(graph, trust), {}, {file_.model.opsets});
+  }
+
+  Scope weights_of(const Graph& graph, const Scope* outer) const {
+    Scope scope{outer};
+    for (const Tensor& tensor : graph.initializers)
+      scope.values[tensor.name] = value_of(tensor, file_);
+    for (const SparseTensor& sparse : graph.sparse_initializers) {
+      if (sparse.values) scope.values[sparse.values->name] = {sparse.values->type};
     }
-    for (const Node& node : graph.nodes) {
-      std::vector<Value> outputs = infer(scope, node, opsets);
-      outputs.resize(node.outputs.size());
+    return scope;
+  }
+
+  // Returns the values of `results`.
+  Values run(const Graph& graph, Scope scope, Declarations declarations, const Names& results,
+             const Place& place) {
+    Place inside = place;
+    inside.outer_graph = &graph;
+    inside.outer = &scope;
+    for (const Node& written : graph.nodes) {
+      const std::optional<Node> resolved =
+          place.call == nullptr ? std::nullopt : place.call->resolve(written);
+      const Node& node = resolved ? *resolved : written;
+      Values inputs = values_of(scope, node.inputs);
+      Values outputs = infer(node, written, inputs, inside);
+      std::optional<Operands> operands;
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         const std::string& name = node.outputs[i];
         if (name.empty()) continue;
-        if (declarations.contains(name)) add_declaration(outputs[i], value_of(*declarations[name]));
-        // The names of an output's extents are labels that people choose freely, as "height" for
-        // eight times the input's, so they count only where nothing else is known.
-        const auto output = std::ranges::find(graph.outputs, name, &ValueInfo::name);
-        if (output != graph.outputs.end() && !outputs[i].shape)
-          add_declaration(outputs[i], value_of(*output));
-        scope.values_[name] = outputs[i];
+        if (declarations.has(name)) {
+          if (!operands) operands.emplace(operands_of(node, inputs, place));
+          declarations.apply(name, *operands, outputs[i]);
+        }
+        scope.values[name] = outputs[i];
       }
-      if (wanted_ && wanted_(node)) {
-        uses_.push_back({node, values_of(scope, node.inputs), std::move(outputs),
-                         version_of(opsets, node.domain)});
+      if (wanted_ && !place.is_trial && wanted_(node)) {
+        uses.push_back(
+            {node, std::move(inputs), std::move(outputs), version_of(place.opsets, node.domain)});
       }
     }
-  }
-
-  std::vector<Use> run_model() && {
-    Scope scope(nullptr);
-    run(scope, *file_.model.graph, file_.model.opsets);
-    return std::move(uses_);
-  }
-
- private:
-  static std::vector<Value> values_of(const Scope& scope, const Names& names) {
-    std::vector<Value> values;
-    values.reserve(names.size());
-    for (const std::string& name : names) values.push_back(scope[name]);
+    is_contradicted_ |= declarations.is_contradicted();
+    Values values = values_of(scope, results);
+    if (!wanted_ && !place.is_trial) keep(graph, std::move(scope), place);
     return values;
   }
 
-  void check_node_count(std::size_t count) const {
-    if (count <= kMostNodes) return;
-    fail(ErrorKind::unreadable, "{}: with its functions expanded, it has over {} nodes",
-         file_.path.string(), kMostNodes);
+  Operands operands_of(const Node& node, const Values& inputs, const Place& place) const {
+    const bool is_call = file_.model.function_for(node) != nullptr;
+    return {node, inputs, {.is_call = is_call, .is_in_function = place.call != nullptr}};
   }
 
-  // At least how many nodes a call stands for, so that too many are refused before any is visited.
-  std::size_t expanded_size(const Function& function, int depth) {
-    if (depth > kDeepestCall) return 0;
-    if (expanded_sizes_.emplace(&function, 0).second) {
-      const std::size_t size = expanded_size(function.body, depth);
-      check_node_count(size);
-      expanded_sizes_[&function] = size;
+  void keep(const Graph& graph, Scope scope, const Place& place) {
+    Scope& kept = scopes.of[&graph];
+    kept.outer = place.outer_graph == nullptr ? nullptr : &scopes.of[place.outer_graph];
+    if (kept.values.empty()) {
+      kept.values = std::move(scope.values);
+      return;
     }
-    return expanded_sizes_[&function];
+    for (auto& [name, value] : kept.values) value = either(value, scope[name], place.call_id);
   }
 
-  std::size_t expanded_size(const Graph& graph, int depth) {
-    std::size_t size = graph.nodes.size();
-    for (const Node& node : graph.nodes) {
-      if (const Function* function = file_.model.function_for(node)) {
-        size += expanded_size(*function, depth + 1);
-      } else {
-        for_each_subgraph(node, [&](const Graph& inner) { size += expanded_size(inner, depth); });
-      }
-    }
-    return size;
-  }
-
-  std::vector<Value> infer(const Scope& scope, const Node& node, const std::vector<Opset>& opsets) {
-    check_node_count(++nodes_);
-    if (const Function* function = file_.model.function_for(node))
-      return call(scope, node, *function);
-
-    std::vector<std::vector<Value>> branches;
-    for_each_subgraph(node, [&](const Graph& graph) {
-      Scope inner(&scope);
-      run(inner, graph, opsets);
-      std::vector<Value>& outputs = branches.emplace_back();
-      for (const ValueInfo& output : graph.outputs) outputs.push_back(inner[output.name]);
+  // Subgraphs are taken from the node as it is `written`, since scopes go by their addresses.
+  Values infer(const Node& node, const Node& written, const Values& inputs, const Place& place) {
+    std::vector<Values> results;
+    for_each_subgraph(written, [&](const Graph& graph) {
+      results.push_back(node.is("Loop") || node.is("Scan")
+                            ? run_loop(node, inputs, graph, place)
+                            : run_subgraph(node, inputs, graph, {}, place));
     });
-    if (node.is("If") && branches.size() == 2 && branches[0].size() == branches[1].size()) {
-      std::ranges::transform(branches[0], branches[1], branches[0].begin(), either);
-      return branches[0];
+    Values outputs;
+    if (const Function* function = file_.model.function_for(node)) {
+      outputs = call(node, inputs, *function, place);
+    } else if (node.is("If") && results.size() == 2 && results[0].size() == results[1].size()) {
+      const std::string id = new_id();
+      for (std::size_t i = 0; i < results[0].size(); ++i)
+        outputs.push_back(either(results[0][i], results[1][i], id));
+      for (Value& output : outputs) output.is_fixed = false;
+    } else if ((node.is("Loop") || node.is("Scan")) && results.size() == 1) {
+      outputs = std::move(results[0]);
+    } else {
+      outputs = infer_outputs(node, inputs, file_);
     }
-    if (node.has_references()) return {};
-    return infer_outputs(node, values_of(scope, node.inputs), file_);
+    outputs.resize(node.outputs.size());
+    return outputs;
   }
 
-  std::vector<Value> call(const Scope& caller, const Node& node, const Function& function) {
-    if (++depth_ > kDeepestCall) {
-      fail(ErrorKind::unreadable, "{}: the function {} calls itself, or lies over {} calls deep",
-           file_.path.string(), function.name, kDeepestCall);
+  // `arguments` is what is known of the subgraph's first inputs.
+  Values run_subgraph(const Node& node, const Values& inputs, const Graph& graph, Values arguments,
+                      const Place& place) {
+    Scope scope = weights_of(graph, place.outer);
+    Declarations declarations(graph, scopes.trust);
+    const Operands operands = operands_of(node, inputs, place);
+    arguments.resize(graph.inputs.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      declarations.apply(graph.inputs[i].name, operands, arguments[i]);
+      scope.values[graph.inputs[i].name] = std::move(arguments[i]);
     }
-    check_node_count(nodes_ + expanded_size(function, depth_));
-    Graph body = function.body;
-    pass_attributes(body, node, function);
-    Scope scope(nullptr);
-    for (std::size_t i = 0; i < function.inputs.size(); ++i) {
-      scope.values_[function.inputs[i]] = caller[node.input(i)];
-      if (!node.input(i).empty()) continue;
-      for (Node& inner : body.nodes) std::ranges::replace(inner.inputs, function.inputs[i], "");
-    }
-    run(scope, body, function.opsets);
-    --depth_;
-    return values_of(scope, function.outputs);
+    Names results;
+    for (const ValueInfo& output : graph.outputs) results.push_back(output.name);
+    return run(graph, std::move(scope), std::move(declarations), results, place);
+  }
+
+  Values run_loop(const Node& node, const Values& inputs, const Graph& body, Place place) {
+    // Each loop around a body multiplies the number of its trials.
+    constexpr int kDeepestTrial = 2;
+    constexpr int kMostTrials = 2;
+    ++place.loops;
+    Place trial = place;
+    trial.is_trial = true;
+    LoopArguments arguments(node, inputs, body);
+    bool is_stable = !arguments.carries_values();
+    for (int i = 0; !is_stable && i < kMostTrials && place.loops <= kDeepestTrial; ++i)
+      is_stable = !arguments.widen(run_subgraph(node, inputs, body, arguments.values(), trial));
+    if (!is_stable) arguments.forget_carried_shapes();
+    return arguments.outputs(run_subgraph(node, inputs, body, arguments.values(), place));
+  }
+
+  Values call(const Node& node, const Values& inputs, const Function& function,
+              const Place& caller) {
+    const FunctionCall call(node, function);
+    Scope scope;
+    for (std::size_t i = 0; i < function.inputs.size(); ++i)
+      scope.values[function.inputs[i]] = i < inputs.size() ? inputs[i] : Value();
+    const Place place{.opsets = function.opsets,
+                      .call = &call,
+                      .call_id = new_id(),
+                      .loops = caller.loops,
+                      .is_trial = caller.is_trial};
+    return run(function.body, std::move(scope), Declarations(function.body, scopes.trust),
+               function.outputs, place);
+  }
+
+  static std::string new_id() {
+    thread_local std::size_t count = 0;
+    return std::to_string(++count);
   }
 
   const ModelFile& file_;
   std::function<bool(const Node&)> wanted_;
-  std::vector<Use> uses_;
-  std::unordered_map<const Function*, std::size_t> expanded_sizes_;
-  std::size_t nodes_ = 0;
-  int depth_ = 0;
+  bool is_contradicted_ = false;
 };
 
+}  // namespace
+
 std::vector<Use> find_uses(const ModelFile& file, const std::function<bool(const Node&)>& wanted) {
-  return Inference(file, wanted).run_model();
+  return Inference(file, Trust::plausible, wanted).uses;
 }
 
-Scope::Scope(const ModelFile& file, const std::vector<Opset>& opsets, const Graph& graph,
-             const Scope* outer)
-    : outer_(outer) {
-  Inference(file).run(*this, graph, opsets);
-}
-
-Scope::Scope(const ModelFile& file, const Function& function, const std::vector<Use>& calls)
-    : outer_(nullptr) {
-  for (const Use& call : calls) {
-    if (file.model.function_for(call.node) != &function) continue;
-    for (std::size_t i = 0; i < function.inputs.size(); ++i) {
-      const Value passed = i < call.inputs.size() ? call.inputs[i] : Value();
-      Value& known = values_.try_emplace(function.inputs[i], passed).first->second;
-      known = either(known, passed);
-    }
-  }
-  Inference(file).run(*this, function.body, function.opsets);
-}
+Scopes prove_scopes(const ModelFile& file) { return Inference(file, Trust::proved).scopes; }
 
 const Value& Scope::operator[](const std::string& name) const {
   static const Value kUnknown;
-  const auto found = values_.find(name);
-  if (found != values_.end()) return found->second;
-  return outer_ == nullptr ? kUnknown : (*outer_)[name];
+  const auto found = values.find(name);
+  if (found != values.end()) return found->second;
+  return outer == nullptr ? kUnknown : (*outer)[name];
 }
 
 }  // namespace opwright::onnx

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "model/declarations.hpp"
 #include "model/value.hpp"
 
 namespace opwright::onnx {
@@ -19,28 +20,29 @@ struct Use {
   std::int64_t opset = 0;
 };
 
-/// The nodes that `wanted` picks, from every graph and every function that is called.
+/// The nodes that `wanted` picks, from every graph and every function that is called. Their shapes
+/// include what the model plausibly declares.
 std::vector<Use> find_uses(const ModelFile& file, const std::function<bool(const Node&)>& wanted);
 
-/// What can be proved of each tensor that a graph sees, from its declarations and its operators.
-class Scope {
- public:
-  /// `outer` is the scope of the graph that holds this one, if any does, and must outlive it.
-  Scope(const ModelFile& file, const std::vector<Opset>& opsets, const Graph& graph,
-        const Scope* outer);
-
-  /// That of a function's body, with what holds of its inputs in all of `calls` that are to it.
-  Scope(const ModelFile& file, const Function& function, const std::vector<Use>& calls);
-
+/// What is known of each tensor that a graph sees.
+struct Scope {
   /// A name that it has not met gives a Value that knows nothing.
   const Value& operator[](const std::string& name) const;
 
- private:
-  friend class Inference;
-  explicit Scope(const Scope* outer) : outer_(outer) {}
-
-  const Scope* outer_;
-  std::unordered_map<std::string, Value> values_;
+  /// That of the graph that holds this one, if any does.
+  const Scope* outer = nullptr;
+  std::unordered_map<std::string, Value> values;
 };
+
+struct Scopes {
+  /// That of a function's body has what holds in all of its calls. One that is never called has
+  /// none.
+  std::unordered_map<const Graph*, Scope> of;
+  /// How far the model's declarations could be trusted.
+  Trust trust = Trust::proved;
+};
+
+/// What can be proved of every tensor. The nodes must be sorted.
+Scopes prove_scopes(const ModelFile& file);
 
 }  // namespace opwright::onnx

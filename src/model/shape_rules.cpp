@@ -1,14 +1,17 @@
 #include "model/shape_rules.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"
 #include "model/rule.hpp"
+#include "model/standard.hpp"
 
 namespace opwright::onnx {
+namespace {
 
-std::vector<Value> infer_outputs(const Node& node, const std::vector<Value>& inputs,
-                                 const ModelFile& file) {
+std::vector<Value> apply_rule(const Node& node, const std::vector<Value>& inputs,
+                              const ModelFile& file) {
   static const auto kRules = [] {
     std::map<std::string_view, void (*)(const rules::Step&)> all;
     for (const auto& list :
@@ -37,6 +40,34 @@ std::vector<Value> infer_outputs(const Node& node, const std::vector<Value>& inp
          output.elements->size() > kMostElements)) {
       output.elements.reset();
     }
+  }
+  return outputs;
+}
+
+bool has_fixed_results(const Node& node, const std::vector<Value>& inputs) {
+  if (node.is("Shape") || node.is("Size")) return !inputs.empty() && inputs[0].has_static_shape();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!node.input(i).empty() && !inputs[i].is_fixed) return false;
+  }
+  return is_standard(node) && !node.has_subgraphs() && !node.op_type.starts_with("Random") &&
+         !is_listed(node.op_type, "Bernoulli Dropout Multinomial");
+}
+
+}  // namespace
+
+std::vector<Value> infer_outputs(const Node& node, const std::vector<Value>& inputs,
+                                 const ModelFile& file) {
+  std::vector<Value> outputs = apply_rule(node, inputs, file);
+  outputs.resize(node.outputs.size());
+  const bool is_fixed = has_fixed_results(node, inputs);
+  const bool type_varies = std::ranges::any_of(inputs, &Value::type_varies);
+  const bool rank_varies = std::ranges::any_of(inputs, &Value::rank_varies);
+  const bool is_declared = std::ranges::any_of(inputs, &Value::rests_on_declarations);
+  for (Value& output : outputs) {
+    output.is_fixed = is_fixed;
+    output.rests_on_declarations = is_declared;
+    output.type_varies = output.type == Type::unknown && type_varies;
+    output.rank_varies = !output.shape && (output.rank_varies || rank_varies);
   }
   return outputs;
 }

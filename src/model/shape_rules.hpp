@@ -6,8 +6,8 @@
 
 namespace opwright::onnx {
 
-/// What follows for a node's outputs, if the model is valid. It may give fewer than the node has,
-/// and gives none for an operator that it has no rule for.
+/// What follows for a node's outputs, if the model is valid. Nothing does for an operator that it
+/// has no rule for.
 ///
 /// ONNX's own inference gives a new name to every extent that it computes, so it cannot show that
 /// the two sides of a residual sum have one shape, which is what a fusion needs to know.

@@ -1,6 +1,7 @@
 // Extents that are not known until a model runs, in a form that can prove two of them equal.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,42 +14,62 @@ namespace opwright::onnx {
 class Size {
  public:
   Size(std::int64_t number = 0) : factor_(number) {}
-  /// What a model calls `name`.
-  static Size named(std::string name);
+  /// An extent that the model's caller chooses. With no name, it is equal to nothing else.
+  static Size input(const std::string& name);
   /// Equal to nothing else.
   static Size unknown();
+  /// An element of a list that is not known to be an extent, so may be negative.
+  static Size any_integer();
   /// An unknown that is equal to any other from the same formula and operands.
   static Size result_of(const std::string& formula, const std::vector<Size>& operands);
 
   std::optional<std::int64_t> number() const;
   std::int64_t factor() const { return factor_; }
-  /// The model's name for it, or empty.
+  /// Whether a factor of it came from `any_integer`.
+  bool has_unknown_sign() const;
+  /// Whether it is a number, or a product of extents that the caller chooses.
+  bool is_in_terms_of_inputs() const;
+  /// Whether it came from `unknown`, and nothing has been declared of it.
+  bool is_unexplained() const;
+
+  /// What the model declares it to be, which proves nothing and plays no part in comparisons.
   std::string name() const;
-  /// Whether the model has a name for each of its unknowns.
-  bool is_in_model_terms() const;
+  std::optional<std::int64_t> declared_number() const { return declared_number_; }
+  void declare_name(std::string name) { name_ = std::move(name); }
+  void declare_number(std::int64_t number) { declared_number_ = number; }
 
   friend Size operator*(const Size& a, const Size& b);
   friend Size operator+(const Size& a, const Size& b);
   /// Nothing unless it divides evenly, whatever the unknowns are.
   std::optional<Size> divided_by(const Size& divisor) const;
 
-  bool operator==(const Size&) const = default;
+  bool operator==(const Size& other) const {
+    return factor_ == other.factor_ && unknowns_ == other.unknowns_;
+  }
 
  private:
-  std::string text() const;
+  enum class Source : std::uint8_t { input, formula, none, integer };
 
   struct Unknown {
-    bool is_named;
-    std::string text;
+    Source source;
+    std::size_t id;
+    const std::string* key = nullptr;
     auto operator<=>(const Unknown&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
   };
 
+  /// Unknowns of one `key` are equal, unless it is empty.
+  Size(Source source, const std::string& key);
+  std::string text() const;
+
   std::int64_t factor_;
   std::vector<Unknown> unknowns_;  // Sorted.
+  std::string name_;
+  std::optional<std::int64_t> declared_number_;
 };
 
 using Sizes = std::vector<Size>;
 
+Sizes unknown_sizes(std::size_t count);
 Size product(const Sizes& sizes);
 
 }  // namespace opwright::onnx

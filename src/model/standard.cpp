@@ -1,12 +1,21 @@
 #include "model/standard.hpp"
 
+#include <algorithm>
+
+#include "core/text.hpp"
 #include "spec/node_names.hpp"
 
 namespace opwright::onnx {
 
+bool is_listed(std::string_view name, std::string_view names) {
+  return std::ranges::count(split(names, ' '), name) > 0;
+}
+
 bool is_standard(const Node& node) {
-  if (!is_same_domain(node.domain, "")) return node.domain.starts_with("ai.onnx.");
-  return is_onnx_operator(node.op_type);
+  if (is_same_domain(node.domain, "")) return is_onnx_operator(node.op_type);
+  // Not every domain that starts so is ONNX's: ai.onnx.contrib is ONNX Runtime's.
+  return is_listed(node.domain,
+                   "ai.onnx.ml ai.onnx.preview ai.onnx.preview.training ai.onnx.training");
 }
 
 bool needs_plugin(const Model& model, const Node& node) {

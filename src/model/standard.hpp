@@ -20,6 +20,9 @@ inline constexpr std::array<std::string_view, 3> kParserAttributes = {
 /// The parser does not tell a plugin how many outputs its node has, so ours are told by this.
 inline constexpr std::string_view kOutputCount = "num_outputs";
 
+/// Whether `name` is one of `names`, which have a space between them.
+bool is_listed(std::string_view name, std::string_view names);
+
 /// Whether ONNX defines the operator. Tools for TensorRT put plugins in ONNX's own domain too.
 bool is_standard(const Node& node);
 

@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 
 namespace opwright::onnx {
 namespace {
-
-// Exporters write these for an extent that they know nothing of. Two such are not equal.
-bool is_placeholder(const std::string& name) {
-  return name.empty() || name == "?" || name == "None" || name == "-1" || name.starts_with("unk__");
-}
 
 // The elements of a tensor whose C++ type is T, as Number. Empty if they cannot be had.
 template <typename Number, typename T>
@@ -37,6 +33,11 @@ std::vector<Number> elements_of(const Tensor& tensor, const ModelFile& file) {
 
 }  // namespace
 
+bool Value::has_static_shape() const {
+  return shape &&
+         std::ranges::all_of(*shape, [](const Size& size) { return size.number().has_value(); });
+}
+
 std::optional<Ints> Value::integers() const {
   if (!elements) return std::nullopt;
   Ints numbers;
@@ -48,7 +49,9 @@ std::optional<Ints> Value::integers() const {
 }
 
 Value value_of(const Tensor& tensor, const ModelFile& file, std::size_t most) {
-  Value value{tensor.type, Sizes(tensor.dims.begin(), tensor.dims.end())};
+  Value value{.type = tensor.type,
+              .shape = Sizes(tensor.dims.begin(), tensor.dims.end()),
+              .is_fixed = true};
   const auto count = static_cast<std::size_t>(product(*value.shape).number().value_or(-1));
   const std::optional<DType> dtype = dtype_of(tensor.type);
   if (!dtype || count > most) return value;
@@ -70,14 +73,14 @@ Value value_of(const Tensor& tensor, const ModelFile& file, std::size_t most) {
 Value value_of(const ValueInfo& declaration) {
   if (!declaration.type || !declaration.type->tensor) return {};
   const TensorType& tensor = *declaration.type->tensor;
-  Value value{tensor.element};
+  Value value{.type = tensor.element, .rank_varies = !tensor.shape};
   if (!tensor.shape) return value;
   Sizes& shape = value.shape.emplace();
   for (const Dimension& dim : tensor.shape->dims) {
     if (dim.value.value_or(-1) >= 0) {
       shape.emplace_back(*dim.value);
     } else {
-      shape.push_back(is_placeholder(dim.param) ? Size::unknown() : Size::named(dim.param));
+      shape.push_back(Size::input(is_placeholder(dim.param) ? "" : dim.param));
     }
   }
   return value;
@@ -96,6 +99,52 @@ Tensor tensor_of(Type type, const std::vector<double>& values) {
 
 Value list_of(Sizes elements) {
   return {Type::int64, Sizes{std::ssize(elements)}, std::move(elements)};
+}
+
+Value without_contents(const Value& value) {
+  return {.type = value.type,
+          .shape = value.shape,
+          .rests_on_declarations = value.rests_on_declarations,
+          .type_varies = value.type_varies,
+          .rank_varies = value.rank_varies};
+}
+
+Value either(const Value& a, const Value& b, const std::string& choice) {
+  const auto merge = [&](const std::optional<Sizes>& x, const std::optional<Sizes>& y) {
+    std::optional<Sizes> both = x && y && x->size() == y->size() ? x : std::nullopt;
+    for (std::size_t i = 0; both && i < both->size(); ++i) {
+      const Size& first = (*x)[i];
+      const Size& second = (*y)[i];
+      if (first == second) continue;
+      (*both)[i] = Size::result_of("either " + choice, {first, second});
+      const std::optional<std::int64_t> declared = first.declared_number();
+      if (declared && declared == second.declared_number()) (*both)[i].declare_number(*declared);
+    }
+    return both;
+  };
+  const bool has_types = a.type != Type::unknown && b.type != Type::unknown;
+  Value value{.type = a.type == b.type ? a.type : Type::unknown,
+              .shape = merge(a.shape, b.shape),
+              .rests_on_declarations = a.rests_on_declarations || b.rests_on_declarations,
+              .type_varies = a.type_varies || b.type_varies || (has_types && a.type != b.type)};
+  value.rank_varies = !value.shape && (a.rank_varies || b.rank_varies || (a.shape && b.shape));
+  if (a.type != b.type) return value;
+  if (a.fill == b.fill) value.fill = a.fill;
+  if (a.shape != b.shape) return value;
+  if (a.reals == b.reals) value.reals = a.reals;
+  // An unknown stands for an extent, so it cannot stand for Reshape's -1, or for its 0.
+  const auto is_special = [](const Size& x, const Size& y) {
+    return x != y &&
+           (x.factor() <= 0 || y.factor() <= 0 || x.has_unknown_sign() || y.has_unknown_sign());
+  };
+  if (a.elements && b.elements &&
+      std::ranges::equal(*a.elements, *b.elements, std::not_fn(is_special)))
+    value.elements = merge(a.elements, b.elements);
+  return value;
+}
+
+bool is_placeholder(const std::string& name) {
+  return name.empty() || name == "?" || name == "None" || name == "-1" || name.starts_with("unk__");
 }
 
 }  // namespace opwright::onnx

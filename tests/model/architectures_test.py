@@ -82,7 +82,7 @@ def test_other_ranks(folder, exporter, shape, affine):
 def test_message_passing_never_expands_its_indices(folder, exporter):
     result = optimized(folder, make_subject("graphsage", small=True), exporter)
     assert (
-        result.operators["our ScatterElements"]
+        result.operators["our ScatterElements_opwright"]
         == operators(onnx.load(result.source))["ScatterElements"]
     )
     assert "3  Expand + ScatterElements" in result.report

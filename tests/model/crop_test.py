@@ -63,6 +63,10 @@ class TestBothForms:
         assert result.operators["our CropAndResizeDynamic"] == 1
         assert not result.operators.keys() & {"Loop", "CropAndResize"}
 
+    def test_no_boxes(self, folder, body):
+        model = crop(body.replace("float[?,?,?] crop", "float[7,5,3] crop"), 1)
+        folder.optimize(model).check(H=9, W=8, B=0, M=0)
+
     @pytest.mark.parametrize("owners", [None, [0, 1, 0, 1], [0, 0, 0, 1], [1, 1, 1, 1]])
     def test_other_owners_are_left(self, folder, body, owners):
         assert "equal runs" in folder.optimize(crop(body, 2, owners)).report

@@ -28,13 +28,13 @@ def test_asking_for_the_shape_of_the_indices_does_not_keep_them(folder):
         values = Slice(updates, starts, ends)"""
     result = folder.optimize(scatter("int64[E,1]", body, dtype="int64"))
     result.check(**SIZES)
-    assert result.operators == {"our ScatterElements": 1}
+    assert result.operators == {"our ScatterElements_opwright": 1}
 
 
 def test_indices_that_something_else_reads_stay(folder):
     result = folder.optimize(scatter("int64[E,1]", "values = Neg(indices)", dtype="int64"))
     result.check(**SIZES)
-    assert result.operators["Expand"] == result.operators["our ScatterElements"] == 1
+    assert result.operators["Expand"] == result.operators["our ScatterElements_opwright"] == 1
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,13 @@ def test_others_are_left(folder, options, reason):
     result = folder.optimize(model)
     assert result.model == model
     assert reason in result.report
+
+
+@pytest.mark.parametrize("index", ["int64[1,3]", "int64[3]", "int64"])
+def test_an_expanded_index_meets_an_empty_batch(folder, index):
+    text = f"""g (float[N,5] data, {index} index, float[N,3] updates) => (float[N,5] y) {{
+        shape = Shape(updates)  indices = Expand(index, shape)
+        y = ScatterElements<reduction = "add", axis = 1>(data, indices, updates) }}"""
+    result = folder.optimize(parse(text))
+    result.check(N=0)
+    assert "1  Expand + ScatterElements" in result.report

@@ -46,14 +46,17 @@ def attributes(node):
     return {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
 
 
-def run(path, feeds):
+def run(path, feeds, microsoft_domain=False, literally=False):
+    """`literally` keeps the runtime from acting on declared shapes."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    if any(
-        opset.domain in DOMAINS for opset in onnx.load(path, load_external_data=False).opset_import
-    ):
-        options.register_custom_ops_library(str(LIBRARY))
+    options.log_severity_level = 4
+    if literally:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_reuse = False
+    if microsoft_domain:
+        options.add_session_config_entry("opwright.microsoft_domain", "1")
+    options.register_custom_ops_library(str(LIBRARY))
     return onnxruntime.InferenceSession(path, options).run(None, feeds)
 
 
@@ -63,7 +66,8 @@ def random_feeds(model, sizes):
     for value in model.graph.input:
         tensor = value.type.tensor_type
         shape = [
-            sizes[dim.dim_param] if dim.dim_param else dim.dim_value for dim in tensor.shape.dim
+            dim.dim_value if dim.HasField("dim_value") else sizes[dim.dim_param or "unnamed"]
+            for dim in tensor.shape.dim
         ]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
         is_float = dtype.kind == "f"
@@ -91,9 +95,12 @@ class Optimized:
         return node
 
     def check(self, tolerance=2e-5, feeds=None, **sizes):
-        """That it gives what the original does."""
+        """That it gives what the original does, with the library as it is by default."""
         feeds = random_feeds(self.model, sizes) | (feeds or {})
-        for got, want in zip(run(self.path, feeds), run(self.source, feeds), strict=True):
+        original = onnx.load(self.source, load_external_data=False)
+        has_microsofts = any(opset.domain == "com.microsoft" for opset in original.opset_import)
+        expected = run(self.source, feeds, has_microsofts)
+        for got, want in zip(run(self.path, feeds), expected, strict=True):
             np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, strict=True)
 
 
