@@ -22,8 +22,10 @@ include(cmake/cuda.cmake)
 include(cmake/libraries.cmake)
 include(cmake/modules.cmake)
 include(cmake/python.cmake)
+include(cmake/tensorrt.cmake)
 
 opwright_add_subdirectories(src)
+add_subdirectory(operators)
 include(cmake/package.cmake)
 include(cmake/notices.cmake)
 

@@ -10,8 +10,8 @@ FUZZ_SECONDS ?= 60
 .PHONY: test-models test-onnxruntime test-tensorrt test-torch test-tsan test-wheel
 
 demo: opwright
-	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
-	$(OPWRIGHT) test src/ops/*/cases/*.json
+	$(OPWRIGHT) check operators/group_norm/spec.yaml
+	$(OPWRIGHT) test operators/*/cases/*.json
 	$(OPWRIGHT) bench bench/quick.jsonl
 
 test: everything
@@ -19,7 +19,7 @@ test: everything
 
 # The first command fails where there is no GPU, since the others would only skip its tests.
 test-gpu: opwright
-	$(OPWRIGHT) test --device cuda src/ops/*/cases/*.json
+	$(OPWRIGHT) test --device cuda operators/*/cases/*.json
 	$(MAKE) test test-tensorrt test-torch test-examples test-manual
 
 test-examples: .deps/torch/ready everything

@@ -60,7 +60,8 @@ void measure(const char* name, const std::vector<TensorDesc>& descs,
   const std::vector<TensorView> outputs = views_of(results);
   const Buffer workspace(Device::cuda(), plan.workspace_size());
   const Context context{stream, {workspace.data(), workspace.size()}};
-  const auto kernel = op.implementation().plan_cuda(plan.call(), {Device::cuda(), {}, 1});
+  const auto planner = op.implementation().cuda(plan.call().attributes, Device::cuda());
+  const auto kernel = planner->plan(plan.call(), {Device::cuda(), {}, 1});
 
   compare(name,
           {{"an empty kernel", [&] { do_nothing<<<1, 32, 0, stream>>>(); }},

@@ -19,12 +19,18 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp 0.8 REQUIRED)
 
-# The headers of fmt and Highway without their shared libraries, which a plugin could not count on
-# in somebody else's process. core/{fmt,highway}.cpp and kernels/cpu/dispatch.cpp stand in for those.
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+# Only ONNX Runtime's headers are needed: the runtime hands its functions to what it loads.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
+  PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+get_target_property(HWY_INCLUDE_DIRS hwy::hwy INTERFACE_INCLUDE_DIRECTORIES)
+
+# What an installed opwright gives a project. src/sdk/cpu/highway.cpp stands in for libhwy.
+add_library(opwright_public_headers INTERFACE)
+target_include_directories(opwright_public_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(opwright_public_headers SYSTEM INTERFACE
+  ${DLPACK_INCLUDE_DIR} ${HWY_INCLUDE_DIRS})
+
+# A plugin could not count on fmt's shared library in somebody else's process.
 add_library(opwright_library_headers INTERFACE)
-foreach(library fmt::fmt hwy::hwy)
-  target_include_directories(opwright_library_headers SYSTEM INTERFACE
-    $<TARGET_PROPERTY:${library},INTERFACE_INCLUDE_DIRECTORIES>)
-  target_compile_definitions(opwright_library_headers INTERFACE
-    $<TARGET_PROPERTY:${library},INTERFACE_COMPILE_DEFINITIONS>)
-endforeach()
+target_link_libraries(opwright_library_headers INTERFACE opwright_public_headers fmt::fmt-header-only)

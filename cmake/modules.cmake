@@ -10,11 +10,13 @@ function(opwright_add_subdirectories parent)
 endfunction()
 
 add_library(opwright_options INTERFACE)
-target_include_directories(opwright_options INTERFACE
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(opwright_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(opwright_options INTERFACE opwright_public_headers opwright_compiler_flags)
+
+add_library(opwright_compiler_flags INTERFACE)
 # Contraction is off because results must not depend on whether a CPU has fused multiply-add.
 # -Wrestrict misfires inside GCC 12's own std::string.
-target_compile_options(opwright_options INTERFACE
+target_compile_options(opwright_compiler_flags INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>"
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")

@@ -5,6 +5,6 @@ enable_testing()
 
 find_package(opwright 0.1 REQUIRED COMPONENTS plugin)
 
-add_subdirectory(conv2d)
-add_subdirectory(roi_align)
-add_subdirectory(snake)
+foreach(example concat conv2d linear resize roi_align snake unique)
+  add_subdirectory(${example})
+endforeach()

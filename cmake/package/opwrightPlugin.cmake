@@ -1,11 +1,18 @@
-# opwright_add_plugin(<name> SPEC <file> [SOURCES <file>...])
+# opwright_add_plugin(<name> SPEC <file> [SOURCES <file>...] [RECURSIVE] [CASES <folder>] [OWN_TABLE])
 #
 # Builds the operators of a spec for every runtime that this opwright has an adapter for:
-#   lib<name>.so                            for the command line, C++ and PyTorch
+#   lib<name>.so                            for the command line, C, C++ and PyTorch
 #   lib<name>_onnxruntime.so
 #   tensorrt-<major>/lib<name>_tensorrt.so
-# and adds their tests. The sources are by default src/*.cpp and src/*.cu.
-# Link other libraries to the target <name>_kernels.
+# and adds their tests. Link other libraries to the target <name>_kernels.
+#
+# SOURCES    By default src/*.cpp and src/*.cu.
+# RECURSIVE  Takes the folders under src/ too, and puts src/ on the include path. A build without
+#            CUDA leaves out src/cuda/.
+# CASES      A folder of case files, which the tests run beside the spec's configs.
+# OWN_TABLE  The sources define opwright_library themselves (abi.h), so no glue is generated.
+
+include("${CMAKE_CURRENT_LIST_DIR}/opwrightKernels.cmake")
 
 # A macro, because a function cannot enable a language.
 macro(_opwright_prepare_project has_cuda architectures)
@@ -39,57 +46,47 @@ function(_opwright_add_library name host file)
   set(kept opwright_library ${arg_KEEP})
   list(TRANSFORM kept PREPEND LINKER:--require-defined=)
   target_link_options(${target} PRIVATE ${kept} LINKER:--no-undefined LINKER:-z,nodelete
-    -Xlinker "--version-script=${script}")
+    LINKER:-Bsymbolic -Xlinker "--version-script=${script}")
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} LINKER_LANGUAGE CXX)
 endfunction()
 
-function(_opwright_add_test name host device spec)
+function(_opwright_add_test name host device files)
   string(REGEX REPLACE "_[0-9]+$" "" runtime ${host})
   set(test ${name}.${host}.${device})
-  add_test(NAME ${test} COMMAND opwright::cli test "${spec}"
-    --host ${runtime} --device ${device} --library $<TARGET_FILE:${name}_${host}>)
+  add_test(NAME ${test} COMMAND opwright::cli test "${files}"
+    --host ${runtime} --device ${device} --library $<TARGET_FILE:${name}_${host}> COMMAND_EXPAND_LISTS)
   set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION
     "opwright: there is no usable GPU;opwright: cannot load ONNX Runtime;[^0-9]0 passed, 0 failed")
 endfunction()
 
 function(opwright_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SPEC" "SOURCES")
-  get_filename_component(spec "${arg_SPEC}" ABSOLUTE)
-  if(NOT arg_SOURCES)
-    # The folder's own name is part of the pattern, so its wildcards are escaped.
-    string(REGEX REPLACE "[][*?]" "[\\0]" here "${CMAKE_CURRENT_SOURCE_DIR}")
-    file(GLOB arg_SOURCES CONFIGURE_DEPENDS "${here}/src/*.cpp" "${here}/src/*.cu")
-  endif()
-  set(glue "${CMAKE_CURRENT_BINARY_DIR}/${name}_glue")
-  add_custom_command(OUTPUT "${glue}/library.cpp" BYPRODUCTS "${glue}/operators.hpp"
-    COMMAND opwright::cli generate "${spec}" --glue --name ${name} -o "${glue}"
-    COMMAND "${CMAKE_COMMAND}" -E touch "${glue}/library.cpp"
-    DEPENDS "${spec}" opwright::cli VERBATIM COMMENT "Reading ${arg_SPEC}")
-
+  cmake_parse_arguments(PARSE_ARGV 1 arg "RECURSIVE;OWN_TABLE" "SPEC;CASES" "SOURCES")
   get_target_property(has_cuda opwright::opwright OPWRIGHT_CUDA)
   set(devices cpu cuda)
   if(NOT has_cuda)
     set(devices cpu)
     message(STATUS "${name}: no CUDA functions. They need nvcc, and an opwright that was built with it.")
-    list(FILTER arg_SOURCES EXCLUDE REGEX "\\.cu$")
   endif()
-  add_library(${name}_kernels OBJECT ${arg_SOURCES} "${glue}/library.cpp")
-  target_include_directories(${name}_kernels PRIVATE "${glue}")
+  _opwright_add_kernels(${name} "${has_cuda}" opwright::cli generate --glue)
   target_link_libraries(${name}_kernels PUBLIC opwright::opwright)
-  target_compile_options(${name}_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-  set_target_properties(${name}_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
-    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden CUDA_STANDARD 20
-    CUDA_EXTENSIONS OFF)
+
+  get_filename_component(files "${arg_SPEC}" ABSOLUTE)
+  if(arg_CASES)
+    get_filename_component(folder "${arg_CASES}" ABSOLUTE)
+    _opwright_escape_pattern(folder)
+    file(GLOB cases CONFIGURE_DEPENDS "${folder}/*.json")
+    list(APPEND files ${cases})
+  endif()
 
   _opwright_add_library(${name} native ${name} LINK opwright::opwright)
   foreach(device IN LISTS devices)
-    _opwright_add_test(${name} native ${device} "${spec}")
+    _opwright_add_test(${name} native ${device} "${files}")
   endforeach()
 
   _opwright_add_library(${name} onnxruntime ${name}_onnxruntime
     LINK opwright::onnxruntime_adapter EXPORTS RegisterCustomOps KEEP RegisterCustomOps)
   foreach(device IN LISTS devices)
-    _opwright_add_test(${name} onnxruntime ${device} "${spec}")
+    _opwright_add_test(${name} onnxruntime ${device} "${files}")
   endforeach()
 
   get_target_property(hosts opwright::opwright OPWRIGHT_ADAPTERS)
@@ -105,7 +102,7 @@ function(opwright_add_plugin name)
     string(REPLACE _ - folder ${host})
     set_target_properties(${name}_${host} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
     foreach(device IN LISTS devices)
-      _opwright_add_test(${name} ${host} ${device} "${spec}")
+      _opwright_add_test(${name} ${host} ${device} "${files}")
     endforeach()
   endforeach()
 endfunction()

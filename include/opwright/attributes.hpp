@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
@@ -14,10 +15,11 @@
 namespace opwright {
 
 /// The value of an attribute or a tunable. Binding converts it to the kind that the spec declares.
+/// Copies of an array share its elements, so weights are cheap to pass around.
 class Attribute {
  public:
   using Value = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>,
-                             std::vector<double>>;
+                             std::vector<double>, std::vector<std::string>>;
 
   Attribute() = default;
   Attribute(std::integral auto value) : value_(static_cast<std::int64_t>(value)) {}
@@ -27,8 +29,9 @@ class Attribute {
   /// An array, or with `shape` a row-major tensor.
   Attribute(std::vector<std::int64_t> values, Dims shape = {});
   Attribute(std::vector<double> values, Dims shape = {});
+  Attribute(std::vector<std::string> values);
 
-  const Value& value() const { return value_; }
+  const Value& value() const { return array_ ? *array_ : value_; }
   /// Rank 0 for a number or a string.
   const Dims& shape() const { return shape_; }
 
@@ -38,11 +41,15 @@ class Attribute {
   const std::string& as_string() const;
   const std::vector<std::int64_t>& as_ints() const;
   const std::vector<double>& as_floats() const;
+  const std::vector<std::string>& as_strings() const;
 
-  friend bool operator==(const Attribute&, const Attribute&) = default;
+  friend bool operator==(const Attribute& a, const Attribute& b) {
+    return a.shape_ == b.shape_ && ((a.array_ && a.array_ == b.array_) || a.value() == b.value());
+  }
 
  private:
   Value value_;
+  std::shared_ptr<const Value> array_;
   Dims shape_;
 };
 

@@ -19,6 +19,11 @@ enum class DType : std::uint8_t {
   int64,
   uint8,
   boolean,
+  uint16,
+  uint32,
+  uint64,
+  float8_e4m3fn,
+  float8_e5m2,
 };
 
 /// IEEE binary16 storage. Conversion rounds once, to nearest even.
@@ -39,6 +44,19 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
+/// 8-bit float storage with 3 or 2 bits of mantissa. Conversion rounds once, to nearest even, and a
+/// finite value that is too large saturates, as in CUDA and in ONNX's Cast.
+template <int kMantissaBits>
+struct Float8 {
+  Float8() = default;
+  explicit Float8(double value);
+  explicit operator double() const;
+  explicit operator float() const { return static_cast<float>(static_cast<double>(*this)); }
+  std::uint8_t bits;
+};
+using Float8E4M3 = Float8<3>;
+using Float8E5M2 = Float8<2>;
+
 namespace detail {
 template <typename T>
 consteval DType dtype_of() {
@@ -52,6 +70,11 @@ consteval DType dtype_of() {
   if constexpr (std::is_same_v<T, std::int64_t>) return DType::int64;
   if constexpr (std::is_same_v<T, std::uint8_t>) return DType::uint8;
   if constexpr (std::is_same_v<T, bool>) return DType::boolean;
+  if constexpr (std::is_same_v<T, std::uint16_t>) return DType::uint16;
+  if constexpr (std::is_same_v<T, std::uint32_t>) return DType::uint32;
+  if constexpr (std::is_same_v<T, std::uint64_t>) return DType::uint64;
+  if constexpr (std::is_same_v<T, Float8E4M3>) return DType::float8_e4m3fn;
+  if constexpr (std::is_same_v<T, Float8E5M2>) return DType::float8_e5m2;
 }
 [[noreturn]] void refuse_dtype(DType dtype);
 }  // namespace detail
@@ -86,7 +109,8 @@ decltype(auto) dispatch_float(DType dtype, Body&& body) {
 template <typename Body>
 decltype(auto) dispatch_any(DType dtype, Body&& body) {
   return dispatch<float, Half, BFloat16, double, std::int8_t, std::int16_t, std::int32_t,
-                  std::int64_t, std::uint8_t, bool>(dtype, body);
+                  std::int64_t, std::uint8_t, bool, std::uint16_t, std::uint32_t, std::uint64_t,
+                  Float8E4M3, Float8E5M2>(dtype, body);
 }
 
 }  // namespace opwright

@@ -20,7 +20,7 @@ struct Library {
 };
 
 /// Takes any of a project's libraries, which then stays loaded. Throws `unreadable` if the file is
-/// something else, or was built against an opwright that this one cannot work with.
+/// something else, or was built against opwright 0.1.0, which had no stable binary interface.
 Library load_library(const std::string& path);
 
 /// Whether `path` can be loaded, and comes from a generated project.

@@ -2,32 +2,22 @@
 #ifndef OPWRIGHT_OPWRIGHT_H
 #define OPWRIGHT_OPWRIGHT_H
 
-#include <dlpack/dlpack.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "opwright/abi.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define OPWRIGHT_API __attribute__((visibility("default")))
-
 /* Changes whenever a program built against an older header could not use the library. */
 #define OPWRIGHT_ABI_VERSION 1
 OPWRIGHT_API int opwright_abi_version(void);
 
-typedef enum {
-  OPWRIGHT_OK = 0,
-  OPWRIGHT_REFUSED = 1,      /* The call breaks the operator's spec, or its data does. */
-  OPWRIGHT_UNAVAILABLE = 2,  /* There is no such device, no kernel for it, or no memory. */
-  OPWRIGHT_DEVICE_ERROR = 3, /* CUDA reported a failure. */
-  OPWRIGHT_INTERNAL_ERROR = 4
-} OpwrightStatus;
-
 /* The cause of this thread's latest failure, valid until its next one. Never null. */
 OPWRIGHT_API const char* opwright_last_error(void);
 
-typedef enum { OPWRIGHT_INT = 0, OPWRIGHT_FLOAT = 1, OPWRIGHT_TEXT = 2 } OpwrightAttributeKind;
+/* Adds the operators of a generated project's library to those that a call may name. They take the
+ * place of built-in ones, and of those of earlier libraries, that have the same names. */
+OPWRIGHT_API OpwrightStatus opwright_load_library(const char* path);
 
 typedef struct {
   const char* name;
@@ -59,8 +49,22 @@ typedef struct OpwrightPlan OpwrightPlan;
 OPWRIGHT_API OpwrightStatus opwright_plan_create(const OpwrightCall* call, OpwrightPlan** plan);
 OPWRIGHT_API void opwright_plan_destroy(OpwrightPlan* plan);
 
+/* One node of a model on one device. It keeps what its operator makes once, such as uploaded
+ * weights, until it and all its plans are destroyed. Any number of threads may use it at once. */
+typedef struct OpwrightInstance OpwrightInstance;
+
+/* Sets `*instance` to null on failure. */
+OPWRIGHT_API OpwrightStatus opwright_instance_create(const char* op, OpwrightValues attributes,
+                                                     DLDevice device, OpwrightInstance** instance);
+OPWRIGHT_API void opwright_instance_destroy(OpwrightInstance* instance);
+
+/* As `opwright_plan_create`, but `call->op` is not read, and `call->attributes` holds only the
+ * values of shape inputs. */
+OPWRIGHT_API OpwrightStatus opwright_instance_plan(const OpwrightInstance* instance,
+                                                   const OpwrightCall* call, OpwrightPlan** plan);
+
 /* The type, shape, strides and device that output `index` must have, with null data; or null if
- * the call has no such output. The plan owns it. */
+ * the call has no such output. The plan owns it. An extent that depends on data is at its bound. */
 OPWRIGHT_API const DLTensor* opwright_plan_output(const OpwrightPlan* plan, size_t index);
 OPWRIGHT_API size_t opwright_plan_workspace_size(const OpwrightPlan* plan);
 

@@ -6,31 +6,26 @@
 #include <span>
 #include <string_view>
 
-#include "opwright/operator.hpp"
+#include "opwright/instance.hpp"
 
 namespace opwright {
-
-struct NamedAttribute {
-  std::string_view name;
-  Attribute value;
-};
 
 /// A call as it arrives. It borrows everything, so making one allocates nothing.
 struct CallRequest {
   const Operator& op;
   /// In the spec's order, with `TensorView()` for an optional one that is left out.
   Views inputs;
+  /// With the values of shape inputs.
   std::span<const NamedAttribute> attributes;
   std::span<const std::string_view> optional_outputs;
   Device device;
-  /// As in Target.
+  /// As in Request.
   int threads = 0;
-  /// Plans for the nearest layout that is allowed and has no padding, whatever the strides. The
-  /// caller then copies each input that differs from the plan's.
   bool copies_inputs = false;
 };
 
-/// The plans that were used most recently. Safe from many threads at once.
+/// For callers that have no nodes. It keeps the plans that were used most recently, and those with
+/// the same operator, attributes and device share an instance. Safe from many threads at once.
 class PlanCache {
  public:
   explicit PlanCache(std::size_t capacity = 1024);
@@ -52,5 +47,10 @@ void run_with_workspace(const Plan& plan, Views inputs, Views outputs, Stream st
 
 /// Uninitialised, on the plan's device. An optional one that was not requested is `Tensor()`.
 std::vector<Tensor> allocate_outputs(const Plan& plan);
+
+/// The outputs of a run, with the real value of each extent that depends on data. An output's
+/// elements are packed at the start of its memory. It waits for `stream` if there is such an
+/// extent.
+std::vector<TensorView> trim_outputs(const Call& call, Views outputs, Stream stream = nullptr);
 
 }  // namespace opwright

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "opwright/context.hpp"
 #include "opwright/error.hpp"
 #include "opwright/host_device.hpp"
-#include "opwright/kernel.hpp"
+#include "opwright/sdk/faults.hpp"
 #include "opwright/size.hpp"
 
 namespace opwright {

@@ -4,25 +4,11 @@
 #include <optional>
 #include <string_view>
 
+#include "opwright/abi.h"
 #include "opwright/plugin.hpp"
+#include "opwright/sdk/lifecycle.hpp"
 
 namespace opwright::glue {
-
-struct OperatorCode {
-  Implementation implementation;
-  void (*shape_function)(ShapeCall& call) = nullptr;
-};
-
-struct LibraryDefinition {
-  std::string_view name;
-  std::string_view spec_file;
-  std::string_view spec;
-  /// In the order of the spec.
-  std::vector<OperatorCode> operators;
-};
-
-/// The generated code defines it, and each entry point of the library calls it.
-const LibraryDefinition& library_definition();
 
 template <typename T>
 requires std::is_arithmetic_v<T>
@@ -36,6 +22,8 @@ template <typename T>
 void convert(const Attribute& from, std::vector<T>& to) {
   if constexpr (std::is_integral_v<T>) {
     to.assign(from.as_ints().begin(), from.as_ints().end());
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    to = from.as_strings();
   } else {
     to.assign(from.as_floats().begin(), from.as_floats().end());
   }
@@ -52,75 +40,232 @@ void convert(const Attribute& from, std::optional<T>& to) {
   convert(from, to.emplace());
 }
 
-/// Leaves `to` as it is if the call has no such attribute.
+/// Converts one attribute at a time, so that a plan does not convert an instance's weights again.
+std::optional<Attribute> find_value(OpwrightValues values, std::string_view name);
+
+/// Leaves `to` as it is if there is no such attribute.
 template <typename T>
-void read(const Attributes& attributes, std::string_view name, T& to) {
-  if (const auto found = attributes.find(name); found != attributes.end())
-    convert(found->second, to);
+void read(OpwrightValues attributes, std::string_view name, T& to) {
+  if (const std::optional<Attribute> found = find_value(attributes, name)) convert(*found, to);
 }
 
 /// One side of a call: its inputs, or its outputs.
 struct Ports {
-  const TensorView* optional(std::size_t i) const { return descs[i] ? &views[i] : nullptr; }
+  Ports() = default;
+  Ports(const OpwrightTensor* const* tensors, std::size_t count);
 
-  const std::vector<std::optional<TensorDesc>>& descs;
-  Views views;
+  const TensorView* optional(std::size_t i) const { return is_present[i] ? &views[i] : nullptr; }
+  Views from(std::size_t i) const { return Views(views).subspan(i); }
+
+  std::vector<TensorView> views;
+  std::vector<bool> is_present;
 };
 
-/// An operator's functions, behind types that do not depend on its spec.
-class Functions {
+struct CallPorts {
+  CallPorts() = default;
+  explicit CallPorts(const OpwrightBoundCall& call)
+      : in(call.inputs, call.input_count), out(call.outputs, call.output_count) {}
+
+  Ports in;
+  Ports out;
+};
+
+/// A plan and an instance, behind types that do not depend on the spec.
+class AnyPlan {
  public:
-  virtual ~Functions() = default;
-  virtual std::size_t workspace_size(Ports inputs, Ports outputs, Device device) const = 0;
-  virtual void run(Ports inputs, Ports outputs, Device device, const Context& context) const = 0;
+  virtual ~AnyPlan() = default;
+  virtual void run(const OpwrightRun& run, const Context& context) const = 0;
+
+  std::string policy;
+  std::size_t workspace_size = 0;
 };
 
-std::unique_ptr<Kernel> make_kernel(std::unique_ptr<Functions> functions, const Call& call,
-                                    const Target& target);
+class AnyInstance {
+ public:
+  explicit AnyInstance(Device device) : device(device) {}
+  virtual ~AnyInstance() = default;
+  virtual std::vector<Tunables> candidates(const OpwrightBoundCall& call) const = 0;
+  virtual std::size_t workspace_bound(const OpwrightBoundCall& largest) const = 0;
+  virtual std::unique_ptr<AnyPlan> plan(const OpwrightBoundCall& call,
+                                        const Target& target) const = 0;
 
-/// Makes a Reference of an operator's CPU kernel.
-void run_as_reference(Planner plan_cpu, const Call& call, Views inputs, Views outputs);
+  const Device device;
+};
+
+/// The plan of an operator that is written as one function, which takes whole views at each run.
+class FunctionPlan : public AnyPlan {
+ public:
+  FunctionPlan(CallPorts ports, Device device) : ports_(std::move(ports)), device_(device) {}
+  void run(const OpwrightRun& run, const Context& context) const final;
+
+ private:
+  virtual void call(const CallPorts& ports, const Context& context) const = 0;
+
+  CallPorts ports_;
+  Device device_;
+};
+
+/// Throws if the latest kernel launch of this thread has failed.
+void check_launch();
+
+// These turn exceptions into statuses, for the templates below.
+using MakeInstance = std::unique_ptr<AnyInstance> (*)(OpwrightValues attributes, Device device);
+OpwrightStatus create_instance(MakeInstance make, OpwrightValues attributes, DLDevice device,
+                               void** instance, OpwrightError* error);
+OpwrightStatus infer_shapes(void (*function)(ShapeCall&, OpwrightValues),
+                            const OpwrightShapeCall* call, OpwrightError* error);
+OpwrightStatus reference(void (*function)(const OpwrightBoundCall&), const OpwrightBoundCall* call,
+                         OpwrightError* error);
+OpwrightStatus input_range(std::optional<ValueRange> (*function)(const Call&, std::size_t),
+                           const OpwrightBoundCall* call, std::size_t input, double* range,
+                           OpwrightError* error);
+
+/// An operator's table, and what that points to.
+class OperatorTable {
+ public:
+  /// `functions` has those that do not belong to a device.
+  OperatorTable(OpwrightOperator functions, decltype(OpwrightDeviceCode::create_instance) create,
+                bool has_cuda, bool has_workspace_bound, sdk::Tuning tuning);
+  OperatorTable(const OperatorTable&) = delete;
+  OperatorTable& operator=(const OperatorTable&) = delete;
+
+  const OpwrightOperator* get() const { return &table_; }
+
+ private:
+  OpwrightOperator table_;
+  OpwrightDeviceCode code_;
+  sdk::Tuning tuning_;
+  std::vector<const char*> names_;
+};
 
 /// `Op` is generated from a spec. Its functions are weak, so those that nobody wrote are null.
 template <typename Op>
-class FunctionsOf final : public Functions {
+class InstanceOf final : public AnyInstance {
  public:
-  explicit FunctionsOf(const Call& call) : attributes_(Op::attributes(call.attributes)) {}
-
-  std::size_t workspace_size(Ports inputs, Ports outputs, Device device) const override {
-    if (Op::workspace_size == nullptr) return 0;
-    return Op::workspace_size(Op::tensors(inputs, outputs), attributes_, device);
+  InstanceOf(OpwrightValues attributes, Device device)
+      : AnyInstance(device), attributes_(Op::read_attributes(attributes)) {
+    const auto make = device.is_cuda() ? Op::cuda_instance : Op::cpu_instance;
+    if (make == nullptr) return;
+    own_ = make(*attributes_, device);
+    if (!own_) not_implemented(std::string(Op::kName) + " on " + to_string(device));
   }
 
-  void run(Ports inputs, Ports outputs, Device device, const Context& context) const override {
-    const auto function = device.is_cuda() ? Op::cuda : Op::cpu;
-    if (function == nullptr) not_implemented(std::string(Op::kName) + "::cpu");
-    function(Op::tensors(inputs, outputs), attributes_, context);
+  std::vector<Tunables> candidates(const OpwrightBoundCall& call) const override {
+    if (!own_) return {};
+    return own_->candidates(Op::tensors(CallPorts(call)), *attributes_of(call));
   }
 
-  static OperatorCode code() {
-    OperatorCode code;
-    code.implementation.plan_cpu = plan;
-    if (Op::cuda != nullptr) code.implementation.plan_cuda = plan;
-    code.implementation.reference = [](const Call& call, Views inputs, Views outputs) {
-      run_as_reference(plan, call, inputs, outputs);
-    };
-    code.implementation.reference_is_cpu_kernel = true;
-    code.implementation.input_range = Op::input_range;
-    if (Op::infer_shapes != nullptr) {
-      code.shape_function = [](ShapeCall& call) {
-        Op::infer_shapes(Op::shapes(call), Op::attributes(call.attributes));
-      };
-    }
-    return code;
+  std::size_t workspace_bound(const OpwrightBoundCall& largest) const override {
+    if (Op::workspace_bound == nullptr) return 0;
+    return Op::workspace_bound(Op::tensors(CallPorts(largest)), *attributes_of(largest), device);
+  }
+
+  std::unique_ptr<AnyPlan> plan(const OpwrightBoundCall& call,
+                                const Target& target) const override {
+    if (own_) return std::make_unique<OwnPlan>(*own_, CallPorts(call), attributes_of(call), target);
+    return std::make_unique<OneFunction>(CallPorts(call), attributes_of(call), device);
   }
 
  private:
-  static std::unique_ptr<Kernel> plan(const Call& call, const Target& target) {
-    return make_kernel(std::make_unique<FunctionsOf>(call), call, target);
+  using Shared = std::shared_ptr<const typename Op::Attributes>;
+
+  class OwnPlan final : public AnyPlan {
+   public:
+    OwnPlan(const typename Op::Instance& instance, const CallPorts& ports, Shared attributes,
+            const Target& target)
+        : attributes_(std::move(attributes)),
+          input_count_(ports.in.views.size()),
+          plan_(instance.plan(Op::tensors(ports), *attributes_, target)) {
+      if (!plan_) not_implemented(std::string(Op::kName) + " for this call");
+      policy = plan_->policy();
+      workspace_size = plan_->workspace_size();
+    }
+
+    void run(const OpwrightRun& run, const Context& context) const override {
+      plan_->run(Op::pointers({run.inputs, input_count_}, run.outputs), context);
+      if (run.device.device_type == kDLCUDA) check_launch();
+    }
+
+   private:
+    /// The plan may refer to them.
+    Shared attributes_;
+    std::size_t input_count_;
+    std::unique_ptr<typename Op::Plan> plan_;
+  };
+
+  class OneFunction final : public FunctionPlan {
+   public:
+    OneFunction(const CallPorts& ports, Shared attributes, Device device)
+        : FunctionPlan(ports, device),
+          attributes_(std::move(attributes)),
+          function_(device.is_cuda() ? Op::cuda : Op::cpu) {
+      if (Op::workspace_size != nullptr)
+        workspace_size = Op::workspace_size(Op::tensors(ports), *attributes_, device);
+    }
+
+   private:
+    void call(const CallPorts& ports, const Context& context) const override {
+      if (function_ == nullptr) not_implemented(std::string(Op::kName) + "::cpu");
+      function_(Op::tensors(ports), *attributes_, context);
+    }
+
+    Shared attributes_;
+    decltype(Op::cpu) function_;
+  };
+
+  // Only an attribute that comes from a shape differs between the calls of an instance.
+  Shared attributes_of(const OpwrightBoundCall& call) const {
+    return Op::kHasDerivedAttributes ? Op::read_attributes(call.attributes) : attributes_;
   }
 
-  decltype(Op::attributes({})) attributes_;
+  Shared attributes_;
+  std::unique_ptr<typename Op::Instance> own_;
 };
+
+template <typename Op>
+OpwrightOperator functions_of() {
+  OpwrightOperator table{};
+  if (Op::infer_shapes != nullptr) {
+    table.infer_shapes = [](const OpwrightShapeCall* call, OpwrightError* error) {
+      const auto typed = [](ShapeCall& shapes, OpwrightValues attributes) {
+        Sizes absent;
+        Op::infer_shapes(Op::shapes(shapes, absent), *Op::read_attributes(attributes));
+      };
+      return infer_shapes(typed, call, error);
+    };
+  }
+  if (Op::reference_outputs != nullptr) {
+    table.reference = [](const OpwrightBoundCall* call, OpwrightError* error) {
+      const auto typed = [](const OpwrightBoundCall& given) {
+        Op::reference_outputs(Op::tensors(CallPorts(given)),
+                              *Op::read_attributes(given.attributes));
+      };
+      return reference(typed, call, error);
+    };
+  }
+  if (Op::input_range != nullptr) {
+    table.input_range = [](const OpwrightBoundCall* call, std::size_t input, double* range,
+                           OpwrightError* error) {
+      return input_range(Op::input_range, call, input, range, error);
+    };
+  }
+  return table;
+}
+
+template <typename Op>
+const OpwrightOperator* table_of() {
+  const auto create = [](OpwrightValues attributes, DLDevice device, void** instance,
+                         OpwrightError* error) {
+    const auto make = [](OpwrightValues given, Device on) -> std::unique_ptr<AnyInstance> {
+      return std::make_unique<InstanceOf<Op>>(given, on);
+    };
+    return create_instance(make, attributes, device, instance, error);
+  };
+  // It is never destroyed, since a host may use it until the process has ended.
+  static const auto* const table = new OperatorTable(
+      functions_of<Op>(), create, Op::cuda != nullptr || Op::cuda_instance != nullptr,
+      Op::workspace_bound != nullptr, Op::tuning != nullptr ? Op::tuning() : sdk::Tuning());
+  return table->get();
+}
 
 }  // namespace opwright::glue

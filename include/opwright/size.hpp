@@ -41,6 +41,8 @@ struct ShapeCall {
   Attributes attributes;
   /// Empty for an optional one that is left out.
   std::vector<Sizes> inputs;
+  /// The values of each shape input.
+  std::vector<Sizes> shape_inputs;
   /// They start empty, and one that stays so keeps what the spec says of it.
   std::vector<Sizes> outputs;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -80,6 +81,9 @@ class Tensor : public TensorView {
  private:
   Buffer buffer_;
 };
+
+/// Tensors in the spec's order. An optional one that the call left out is ignored, if it is there.
+using Views = std::span<const TensorView>;
 
 std::vector<TensorView> views_of(const std::vector<Tensor>& tensors);
 

@@ -15,9 +15,6 @@ class Arrays(Protocol):
     def adopt(self, array: Any) -> Any:
         """`array` as this library's kind, in the same memory if it can be."""
 
-    def constant(self, value: float, count: int, neighbour: Any) -> Any:
-        """A float32 vector on the device of `neighbour`, for reading only."""
-
     def call(self, name: str, *arguments: Any) -> Any:
         """Runs a built-in operator, with the arguments of a `_native.Function`."""
 
@@ -54,9 +51,6 @@ class _NumPyLike(abc.ABC):
         refuse_mask(array)
         return self.module.asarray(array)
 
-    def constant(self, value: float, count: int, neighbour: Any) -> Any:
-        return self.module.full(count, value, "float32")
-
     def call(self, name: str, *arguments: Any) -> Any:
         return _FUNCTIONS[name].run(self.native, arguments)
 
@@ -91,10 +85,6 @@ class _CuPy(_NumPyLike):
     def adopt(self, array: Any) -> Any:
         """An array on the CPU stays there, so that the call is refused and not silently slow."""
         return array if type(array).__module__ == "numpy" else super().adopt(array)
-
-    def constant(self, value: float, count: int, neighbour: Any) -> Any:
-        with neighbour.device:
-            return super().constant(value, count, neighbour)
 
     def call(self, name: str, *arguments: Any) -> Any:
         with arguments[0].device:

@@ -93,10 +93,17 @@ def skip_group_norm(
     `skip` has the shape of `x`, or is (N, C) or (N, C, 1, ...). `bias` is (C,).
     """
     arrays = arrays_like(x)
+    adopted = arrays.adopt(skip)
+    # The operator also takes ONNX Runtime's (N, 1, 1, C), which here would look like one row.
+    if adopted.ndim == 4 and adopted.shape != x.shape and adopted.shape[3] != 1:
+        raise ValueError(
+            f"skip is {tuple(adopted.shape)}, but must be {tuple(x.shape)} as x is,"
+            " or (N, C) or (N, C, 1, ...)"
+        )
     outputs: list[ArrayT] = arrays.call(
         "SkipGroupNorm",
         *_norm_inputs(arrays, x, gamma, beta),
-        _operator_skip(arrays.adopt(skip), x),
+        adopted,
         None if bias is None else arrays.adopt(bias),
         *_norm_attributes(groups, epsilon, activation),
         2 if return_sum else 1,
@@ -155,13 +162,9 @@ def _norm_inputs(
 ) -> tuple[Any, Any, Any]:
     return (
         arrays.adopt(x),
-        _for_each_channel(arrays, 1.0, x) if gamma is None else arrays.adopt(gamma),
-        _for_each_channel(arrays, 0.0, x) if beta is None else arrays.adopt(beta),
+        None if gamma is None else arrays.adopt(gamma),
+        None if beta is None else arrays.adopt(beta),
     )
-
-
-def _for_each_channel(arrays: Arrays, value: float, x: Array) -> Any:
-    return arrays.constant(value, x.shape[1] if len(x.shape) > 1 else 0, x)
 
 
 def _norm_attributes(
@@ -170,15 +173,3 @@ def _norm_attributes(
     if activation not in (None, "silu"):
         raise ValueError(f"activation must be None or 'silu', but is {activation!r}")
     return groups, epsilon, 0 if activation is None else 1, _CHANNELS_FIRST
-
-
-def _operator_skip(skip: Any, x: Array) -> Any:
-    """The operator spells one value for each sample and channel as (N, C)."""
-    if skip.ndim <= 2 or skip.shape == x.shape:
-        return skip
-    if any(extent != 1 for extent in skip.shape[2:]):
-        raise ValueError(
-            f"skip is {tuple(skip.shape)}, but must be {tuple(x.shape)} as x is,"
-            " or (N, C) or (N, C, 1, ...)"
-        )
-    return skip.reshape(skip.shape[:2])

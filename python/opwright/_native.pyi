@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 version: str
@@ -10,8 +11,9 @@ class NumPyLike(ArrayLibrary):
 class TorchTensors(ArrayLibrary): ...
 
 class Function:
-    """An operator as a function of positional arguments: its inputs, the attributes that it
-    requires, its other attributes, and `num_outputs` if an output is optional."""
+    """An operator as a function of positional arguments: its inputs, its shape inputs, the
+    attributes that it requires, its other attributes, and `num_outputs` if an output is optional.
+    """
 
     @property
     def name(self) -> str: ...
@@ -31,12 +33,31 @@ class Function:
     def output_count(self) -> int: ...
     @property
     def takes_num_outputs(self) -> bool: ...
-    def plugin_fields(self, arguments: tuple[Any, ...], outputs: int, /) -> dict[str, Any]: ...
-    def run(self, library: ArrayLibrary, arguments: tuple[Any, ...], /) -> Any: ...
+    @property
+    def shape_input_types(self) -> list[str]: ...
+    @property
+    def has_size_outputs(self) -> bool: ...
+    def plugin_fields(
+        self, library: ArrayLibrary, arguments: tuple[Any, ...], outputs: int, /
+    ) -> dict[str, Any]: ...
+    def run(
+        self, library: ArrayLibrary, arguments: tuple[Any, ...], node: Node | None = None, /
+    ) -> Any: ...
     def torch_schema(self) -> str: ...
     def infer_outputs(
-        self, tensors: TorchTensors, arguments: tuple[Any, ...], /
+        self,
+        tensors: TorchTensors,
+        arguments: tuple[Any, ...],
+        new_size: Callable[[int, Any], Any],
+        /,
     ) -> list[tuple[Any, list[Any], list[int]]]: ...
+
+class Node:
+    """Fixed attributes, and what the operator makes of them on each device."""
+
+    def __init__(
+        self, function: Function, library: ArrayLibrary, arguments: tuple[Any, ...], /
+    ) -> None: ...
 
 def builtin_functions() -> list[Function]: ...
 def load_library(path: str, /) -> tuple[str, list[Function]]: ...

@@ -1,10 +1,16 @@
-#include <array>
-#include <cstdio>
+#include <mutex>
 
-#include "api/dlpack.hpp"
+#include "core/abi_values.hpp"
+#include "core/dlpack.hpp"
 #include "core/fail.hpp"
+#include "core/status.hpp"
 #include "opwright/opwright.h"
 #include "opwright/plan_cache.hpp"
+#include "runtime/registry.hpp"
+
+struct OpwrightInstance {
+  opwright::Instance instance;
+};
 
 struct OpwrightPlan {
   opwright::Plan plan;
@@ -16,32 +22,20 @@ namespace opwright {
 namespace {
 
 // Not a string, so that reporting a lack of memory needs none.
-thread_local std::array<char, 1024> last_error;
-
-OpwrightStatus report(OpwrightStatus status, const char* message) noexcept {
-  std::snprintf(last_error.data(), last_error.size(), "%s", message);
-  return status;
-}
-
-OpwrightStatus status_of(ErrorKind kind) {
-  if (kind == ErrorKind::unavailable) return OPWRIGHT_UNAVAILABLE;
-  return kind == ErrorKind::device ? OPWRIGHT_DEVICE_ERROR : OPWRIGHT_REFUSED;
-}
+thread_local OpwrightError last_error;
 
 template <typename Body>
 OpwrightStatus guarded(const Body& body) noexcept {
-  try {
-    body();
-    return OPWRIGHT_OK;
-  } catch (const Error& error) {
-    return report(status_of(error.kind()), error.what());
-  } catch (const std::bad_alloc&) {
-    return report(OPWRIGHT_UNAVAILABLE, "there is not enough memory");
-  } catch (const std::exception& error) {
-    return report(OPWRIGHT_INTERNAL_ERROR, error.what());
-  } catch (...) {
-    return report(OPWRIGHT_INTERNAL_ERROR, "an unknown exception was thrown");
-  }
+  return catching(&last_error, body);
+}
+
+std::mutex libraries_mutex;
+// The latest first.
+std::vector<Library> libraries;
+
+Operator operator_named(const char* name) {
+  const std::lock_guard lock(libraries_mutex);
+  return find_operator(name, known_operators(libraries));
 }
 
 template <typename T>
@@ -62,17 +56,19 @@ Attribute value_of(const OpwrightAttribute& attribute) {
   refuse("the kind of attribute '{}' is not an OpwrightAttributeKind", attribute.name);
 }
 
-Plan make_plan(const OpwrightCall& call) {
-  const Operator& op = find_operator(not_null(call.op, "op"));
+Device device_of(const OpwrightCall& call) {
+  for (const DLTensor* input : array_at(call.inputs, call.input_count, "inputs")) {
+    if (input != nullptr) return from_dlpack(input->device);
+  }
+  return Device::cpu();
+}
+
+Call bind_c_call(const Operator& op, const OpwrightCall& call, Attributes attributes) {
   std::vector<std::optional<TensorDesc>> inputs;
-  std::optional<Device> device;
   for (const DLTensor* input : array_at(call.inputs, call.input_count, "inputs")) {
     std::optional<TensorDesc>& desc = inputs.emplace_back();
-    if (input == nullptr) continue;
-    desc = from_dlpack(*input);
-    if (!device) device = from_dlpack(input->device);
+    if (input != nullptr) desc = from_dlpack(*input);
   }
-  Attributes attributes;
   for (const auto& attribute : array_at(call.attributes, call.attribute_count, "attributes")) {
     const char* name = not_null(attribute.name, "the name of an attribute");
     if (!attributes.emplace(name, value_of(attribute)).second) {
@@ -84,7 +80,14 @@ Plan make_plan(const OpwrightCall& call) {
        array_at(call.optional_outputs, call.optional_output_count, "optional_outputs")) {
     outputs.emplace_back(not_null(name, "the name of an output"));
   }
-  return op.plan(op.bind(std::move(inputs), attributes, outputs), {device.value_or(Device::cpu())});
+  return op.bind(std::move(inputs), attributes, outputs);
+}
+
+OpwrightPlan* to_handle(const Plan& plan) {
+  OpwrightPlan made{plan};
+  for (const std::optional<TensorDesc>& desc : plan.call().outputs)
+    made.outputs.push_back(desc ? std::optional(to_dlpack(*desc, plan.device())) : std::nullopt);
+  return new OpwrightPlan(std::move(made));
 }
 
 void assign_views(std::vector<TensorView>& views, std::span<const DLTensor* const> tensors) {
@@ -101,17 +104,42 @@ using namespace opwright;
 
 int opwright_abi_version() { return OPWRIGHT_ABI_VERSION; }
 
-const char* opwright_last_error() { return last_error.data(); }
+const char* opwright_last_error() { return last_error.message; }
+
+OpwrightStatus opwright_load_library(const char* path) {
+  return guarded([&] {
+    Library loaded = load_library(not_null(path, "path"));
+    const std::lock_guard lock(libraries_mutex);
+    libraries.insert(libraries.begin(), std::move(loaded));
+  });
+}
+
+OpwrightStatus opwright_instance_create(const char* op, OpwrightValues attributes, DLDevice device,
+                                        OpwrightInstance** instance) {
+  return guarded([&] {
+    *not_null(instance, "instance") = nullptr;
+    *instance = new OpwrightInstance{
+        {operator_named(not_null(op, "op")), from_abi(attributes), from_dlpack(device)}};
+  });
+}
+
+void opwright_instance_destroy(OpwrightInstance* instance) { delete instance; }
+
+OpwrightStatus opwright_instance_plan(const OpwrightInstance* instance, const OpwrightCall* call,
+                                      OpwrightPlan** plan) {
+  return guarded([&] {
+    *not_null(plan, "plan") = nullptr;
+    const Instance& node = not_null(instance, "instance")->instance;
+    *plan =
+        to_handle(node.plan(bind_c_call(node.op(), *not_null(call, "call"), node.attributes())));
+  });
+}
 
 OpwrightStatus opwright_plan_create(const OpwrightCall* call, OpwrightPlan** plan) {
   return guarded([&] {
     *not_null(plan, "plan") = nullptr;
-    OpwrightPlan made{make_plan(*not_null(call, "call"))};
-    for (const std::optional<TensorDesc>& desc : made.plan.call().outputs) {
-      made.outputs.push_back(desc ? std::optional(to_dlpack(*desc, made.plan.device()))
-                                  : std::nullopt);
-    }
-    *plan = new OpwrightPlan(std::move(made));
+    const Operator op = operator_named(not_null(not_null(call, "call")->op, "op"));
+    *plan = to_handle(op.plan(bind_c_call(op, *call, {}), {device_of(*call)}));
   });
 }
 

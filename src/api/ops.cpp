@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "api/constants.hpp"
 #include "core/fail.hpp"
 #include "opwright/plan_cache.hpp"
 
@@ -39,11 +38,6 @@ struct Pending {
   Stream stream;
 };
 
-TensorView given_or(const std::optional<TensorView>& given, float value, const TensorView& x) {
-  if (given) return *given;
-  return constant_vector(value, x.rank() > 1 ? x.shape[1] : 0, x.device);
-}
-
 std::array<NamedAttribute, 4> norm_attributes(std::int64_t groups, float epsilon,
                                               Activation activation) {
   return {{{"groups", groups},
@@ -56,21 +50,9 @@ Pending<3, 4> group_norm_call(const TensorView& x, std::int64_t groups,
                               const GroupNormOptions& options) {
   static const Operator& op = find_operator("GroupNorm");
   return {op,
-          {x, given_or(options.gamma, 1, x), given_or(options.beta, 0, x)},
+          {x, options.gamma.value_or(TensorView()), options.beta.value_or(TensorView())},
           norm_attributes(groups, options.epsilon, options.activation),
           options.stream};
-}
-
-// The operator spells one value for each sample and channel as (N, C).
-TensorView operator_skip(const TensorView& skip, const TensorView& x) {
-  if (skip.shape == x.shape || skip.rank() <= 2) return skip;
-  if (product(std::span(skip.shape).subspan(2)) != 1) {
-    refuse("SkipGroupNorm: skip is {}, but must be {} as x is, or (N, C) or (N, C, 1, ...)",
-           to_string(skip.shape), to_string(x.shape));
-  }
-  return {skip.data,
-          {skip.dtype, {skip.shape[0], skip.shape[1]}, {skip.strides[0], skip.strides[1]}},
-          skip.device};
 }
 
 constexpr std::array<std::string_view, 1> kSum = {"S"};
@@ -78,8 +60,13 @@ constexpr std::array<std::string_view, 1> kSum = {"S"};
 Pending<5, 4> skip_group_norm_call(const TensorView& x, const TensorView& skip, std::int64_t groups,
                                    const SkipGroupNormOptions& options) {
   static const Operator& op = find_operator("SkipGroupNorm");
+  // The operator also takes ONNX Runtime's (N, 1, 1, C), which here would look like one row.
+  if (skip.rank() == 4 && skip.shape[3] != 1 && skip.shape != x.shape) {
+    refuse("SkipGroupNorm: skip is {}, but must be {} as x is, or (N, C) or (N, C, 1, ...)",
+           to_string(skip.shape), to_string(x.shape));
+  }
   return {op,
-          {x, given_or(options.gamma, 1, x), given_or(options.beta, 0, x), operator_skip(skip, x),
+          {x, options.gamma.value_or(TensorView()), options.beta.value_or(TensorView()), skip,
            options.bias.value_or(TensorView())},
           norm_attributes(groups, options.epsilon, options.activation),
           options.stream};

@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
-#include "ops/builtin.hpp"
+#include "runtime/registry.hpp"
 
 namespace opwright::cli {
 

@@ -1,4 +1,4 @@
-#include "harness/bench.hpp"
+#include "testing/bench.hpp"
 
 #include <fmt/ranges.h>
 #include <malloc.h>
@@ -13,7 +13,7 @@
 #include "cli/say.hpp"
 #include "core/text.hpp"
 #include "formats/limits.hpp"
-#include "harness/peers.hpp"
+#include "testing/peers.hpp"
 
 namespace opwright::cli {
 namespace {
@@ -26,6 +26,18 @@ void keep_freed_memory() {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
 #endif
+}
+
+// A planner ignores a name that it lacks, so a misspelling would time the default.
+void check_tunables(const WorkloadLine& line, const Operator& op) {
+  const std::vector<std::string>& known = op.implementation().tunable_names;
+  for (const Tunables& tunables : line.tunables) {
+    for (const auto& [name, value] : tunables) {
+      if (std::ranges::count(known, name) > 0) continue;
+      line.fields.line().reject(
+          fmt::format("{} has no tunable '{}'{}", op.name(), name, suggestion(name, known)));
+    }
+  }
 }
 
 std::string describe(Device device) {
@@ -55,6 +67,8 @@ class Bench final : public Command {
         device_.option(),
         library_.option(),
         {"--filter", &filters_, "Run only workloads whose name or op contains this", "TEXT"},
+        {"--candidates", &times_candidates_,
+         "Time each of the operator's candidates, not only its default"},
         {"--peers", &peers_file_, "Compare with the best_peer_us column of a table", "FILE.csv"},
         {"--json", &json_, "Write the results as JSON", "FILE"},
     };
@@ -69,6 +83,7 @@ class Bench final : public Command {
     std::vector<Workload> workloads;
     for (const WorkloadLine& line : lines) {
       workloads.push_back(make_workload(line, known));
+      check_tunables(line, workloads.back().op);
       name_width_ = std::max(name_width_, line.name.size());
     }
     const Device device = device_.device();
@@ -80,10 +95,12 @@ class Bench final : public Command {
     Progress progress(lines.size());
     for (std::size_t i = 0; i < lines.size(); ++i) {
       progress.begin(lines[i].name);
-      measure(workloads[i], lines[i].tunables, device, [&](const Measurement& row) {
-        progress.erase();
-        print(rows.emplace_back(row));
-      });
+      const bool asks_operator = times_candidates_ && !lines[i].fields.line().find("tunables");
+      measure(workloads[i], asks_operator ? std::vector<Tunables>() : lines[i].tunables, device,
+              [&](const Measurement& row) {
+                progress.erase();
+                print(rows.emplace_back(row));
+              });
     }
     if (!json_.empty()) write_file(json_, format_json(rows), IfExists::replace);
     return print_summary(rows);
@@ -137,6 +154,7 @@ class Bench final : public Command {
   DeviceOption device_;
   LibraryOption library_;
   std::vector<std::string> filters_;
+  bool times_candidates_ = false;
   std::string peers_file_;
   std::string json_;
   Peers peers_;

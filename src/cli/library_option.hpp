@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "ops/builtin.hpp"
+#include "runtime/registry.hpp"
 
 namespace opwright::cli {
 

@@ -10,10 +10,12 @@ namespace opwright::cli {
 namespace {
 
 std::string summary(const TensorSpec& tensor) {
+  if (tensor.variadic) return tensor.name + "...";
   return tensor.optional ? fmt::format("[{}]", tensor.name) : tensor.name;
 }
 
 std::string summary(const AttributeSpec& attribute) {
+  if (attribute.is_shape_input) return fmt::format("{} (a shape input)", attribute.name);
   if (attribute.default_value)
     return fmt::format("{}={}", attribute.name, to_string(*attribute.default_value));
   return attribute.is_required() ? attribute.name : fmt::format("[{}]", attribute.name);

@@ -30,7 +30,7 @@ class Run final : public Command {
   }
 
   ExitStatus run() override {
-    const Operator op = named_operator(op_, library_.operators());
+    const Operator op = named_operator(op_, library_.operators()).with_input_count(inputs_.size());
     const NamedValues saved = named_values("--output", outputs_);
     check_destinations(saved);
     const Device device = device_.device();
@@ -45,14 +45,14 @@ class Run final : public Command {
     for (const auto& [name, file] : saved) wanted.push_back(name);
 
     const Plan plan = op.plan(op.bind(descs, attributes_from(attributes_), wanted), {device});
-    std::vector<Tensor> outputs = allocate_outputs(plan);
+    const std::vector<Tensor> outputs = allocate_outputs(plan);
     run_with_workspace(plan, views_of(inputs), views_of(outputs));
     check_errors(device);
+    const std::vector<TensorView> results = trim_outputs(plan.call(), views_of(outputs));
 
     std::list<OutputFile> drafts;
     for (const auto& [name, file] : saved) {
-      const Tensor output =
-          moved_to(Device::cpu(), std::move(outputs[position_of(op.spec().outputs, name)]));
+      const Tensor output = copy_to(Device::cpu(), results[position_of(op.spec().outputs, name)]);
       drafts.emplace_back(file).write(format_npy(output));
     }
     const Uninterrupted all_or_none;

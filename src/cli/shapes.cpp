@@ -11,6 +11,7 @@
 #include "formats/spec_file.hpp"
 #include "opwright/operator.hpp"
 #include "spec/bind.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::cli {
 namespace {
@@ -90,7 +91,7 @@ struct Shapes : Command {
     const bool is_file = is_path || std::filesystem::is_regular_file(source);
     const std::vector<OpSpec> specs =
         is_file ? load_specs(source) : std::vector{named_operator(source, known).spec()};
-    const OpSpec& spec = select_spec(specs, name, version);
+    const OpSpec spec = with_input_count(select_spec(specs, name, version), inputs.size());
     if (spec.outputs.empty()) refuse("{}: the spec names no outputs", spec.name);
 
     const InferredCall inferred =
@@ -101,6 +102,11 @@ struct Shapes : Command {
       if (!output) continue;
       const std::string& output_name = spec.outputs[i].name;
       say("{}={}\n", output_name, describe(*output));
+      for (const SizedAxis& sized : inferred.call.sized_axes) {
+        if (sized.output != i) continue;
+        say(stderr, "note: extent {} of '{}' is at its bound; a run gives it in '{}'\n", sized.axis,
+            output_name, spec.outputs[sized.size_output].name);
+      }
       if (output->type.is_assumed)
         say(stderr, "note: the spec has no rule for the type of '{}', which is assumed\n",
             output_name);
@@ -124,7 +130,7 @@ struct Shapes : Command {
     Attributes values = attributes_from(attributes);
     for (auto& [key, value] : values) {
       const AttributeSpec* attribute = find_named(spec.attributes, key);
-      if (attribute != nullptr && attribute->shape &&
+      if (attribute != nullptr && attribute->dtype && attribute->shape &&
           value.as_string().find_first_of(":x") != std::string::npos) {
         value = placeholder(*attribute, parse_tensor(value.as_string()).shape);
       }

@@ -8,10 +8,11 @@
 #include "cli/output_files.hpp"
 #include "cli/say.hpp"
 #include "core/text.hpp"
-#include "harness/hosts.hpp"
-#include "harness/junit.hpp"
-#include "harness/spec_suite.hpp"
-#include "ops/builtin.hpp"
+#include "runtime/registry.hpp"
+#include "testing/hosts.hpp"
+#include "testing/junit.hpp"
+#include "testing/spec_suite.hpp"
+#include "testing/trial.hpp"
 
 namespace opwright::cli {
 namespace {
@@ -148,7 +149,7 @@ class Test final : public Command {
     SuiteOutcome outcomes{suite.file.string()};
     for (const Case& test : suite.cases) {
       print_notes(test.notes);
-      Outcome& outcome = outcomes.cases.emplace_back(host(suite.op, test, device));
+      Outcome& outcome = outcomes.cases.emplace_back(host(for_case(suite.op, test), test, device));
       if (outcome.failure.empty()) {
         ++(outcome.passed() ? passed_ : skipped_[outcome.skipped]);
         if (outcome.passed() && !is_circular(test)) ++compared_;

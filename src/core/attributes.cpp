@@ -24,10 +24,15 @@ const T& expect(const Attribute& attribute, std::string_view kind) {
 }  // namespace
 
 Attribute::Attribute(std::vector<std::int64_t> values, Dims shape)
-    : value_(std::move(values)), shape_(shape_of(std::ssize(as_ints()), std::move(shape))) {}
+    : array_(std::make_shared<Value>(std::move(values))),
+      shape_(shape_of(std::ssize(as_ints()), std::move(shape))) {}
 
 Attribute::Attribute(std::vector<double> values, Dims shape)
-    : value_(std::move(values)), shape_(shape_of(std::ssize(as_floats()), std::move(shape))) {}
+    : array_(std::make_shared<Value>(std::move(values))),
+      shape_(shape_of(std::ssize(as_floats()), std::move(shape))) {}
+
+Attribute::Attribute(std::vector<std::string> values)
+    : array_(std::make_shared<Value>(std::move(values))), shape_{std::ssize(as_strings())} {}
 
 std::int64_t Attribute::as_int() const { return expect<std::int64_t>(*this, "an integer"); }
 
@@ -44,6 +49,10 @@ const std::vector<std::int64_t>& Attribute::as_ints() const {
 
 const std::vector<double>& Attribute::as_floats() const {
   return expect<std::vector<double>>(*this, "a list of numbers");
+}
+
+const std::vector<std::string>& Attribute::as_strings() const {
+  return expect<std::vector<std::string>>(*this, "a list of strings");
 }
 
 std::string to_string(const Attribute& attribute) {

@@ -5,7 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
-#include "core/workspace.hpp"
+#include "opwright/sdk/workspace.hpp"
 
 namespace opwright {
 

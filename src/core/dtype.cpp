@@ -13,9 +13,19 @@ namespace opwright {
 namespace {
 
 // In the order of the enumeration.
-constexpr std::array<std::string_view, 10> kNames = {"float32", "float16", "bfloat16", "float64",
-                                                     "int8",    "int16",   "int32",    "int64",
-                                                     "uint8",   "bool"};
+constexpr std::array<std::string_view, 15> kNames = {
+    "float32", "float16", "bfloat16", "float64", "int8",   "int16",         "int32",      "int64",
+    "uint8",   "bool",    "uint16",   "uint32",  "uint64", "float8_e4m3fn", "float8_e5m2"};
+
+template <int kMantissaBits>
+struct Float8Format {
+  static constexpr bool kHasInfinity = kMantissaBits == 2;
+  static constexpr int kLeastExponent = kHasInfinity ? -14 : -6;
+  /// The bits of the largest finite value. Those just above are infinity, or else NaN.
+  static constexpr int kLargest = kHasInfinity ? 0x7b : 0x7e;
+  static constexpr int kNan = 0x7f;
+  static constexpr int kSign = 0x80;
+};
 
 // Narrows so that an inexact result is odd. A second rounding, to 16 bits, then gives what
 // rounding `value` directly would have.
@@ -39,6 +49,38 @@ BFloat16::BFloat16(double value)
 BFloat16::operator double() const {
   return hwy::F32FromBF16(hwy::BitCastScalar<hwy::bfloat16_t>(bits));
 }
+
+template <int kMantissaBits>
+Float8<kMantissaBits>::Float8(double value) {
+  using Format = Float8Format<kMantissaBits>;
+  int magnitude = Format::kNan;
+  if (std::isinf(value)) {
+    magnitude = Format::kLargest + (Format::kHasInfinity ? 1 : 0);
+  } else if (!std::isnan(value)) {
+    // The encodings count up in steps of the exponent's unit, so rounding carries by itself.
+    const int exponent = std::max(std::ilogb(value), Format::kLeastExponent);
+    const double steps = std::nearbyint(std::ldexp(std::abs(value), kMantissaBits - exponent));
+    magnitude =
+        std::min(((exponent - Format::kLeastExponent) << kMantissaBits) + static_cast<int>(steps),
+                 Format::kLargest);
+  }
+  bits = static_cast<std::uint8_t>(magnitude | (std::signbit(value) ? Format::kSign : 0));
+}
+
+template <int kMantissaBits>
+Float8<kMantissaBits>::operator double() const {
+  using Format = Float8Format<kMantissaBits>;
+  const int magnitude = bits & ~Format::kSign;
+  const int binade = std::max((magnitude >> kMantissaBits) - 1, 0);
+  double value = std::ldexp(magnitude - (binade << kMantissaBits),
+                            binade + Format::kLeastExponent - kMantissaBits);
+  if (magnitude > Format::kLargest)
+    value = Format::kHasInfinity && magnitude == Format::kLargest + 1 ? INFINITY : NAN;
+  return (bits & Format::kSign) != 0 ? -value : value;
+}
+
+template struct Float8<2>;
+template struct Float8<3>;
 
 void detail::refuse_dtype(DType dtype) { refuse("{} is not supported here", to_string(dtype)); }
 

@@ -1,4 +1,4 @@
-#include "core/elements.hpp"
+#include "opwright/sdk/elements.hpp"
 
 #include <bit>
 #include <cmath>
@@ -94,7 +94,11 @@ void read(const TensorView& tensor, std::int64_t first, std::span<Value> values)
           });
     } else {
       Runs(tensor, first).visit(values.size(), [=](std::int64_t at, std::int64_t i) {
-        values[i] = cast<Value>(+data[at]);
+        if constexpr (std::is_class_v<T>) {
+          values[i] = cast<Value>(static_cast<double>(data[at]));
+        } else {
+          values[i] = cast<Value>(+data[at]);
+        }
       });
     }
   });
@@ -162,9 +166,10 @@ Tensor convert_elements(const TensorView& tensor, DType dtype) {
 }
 
 double round_to(DType dtype, double value) {
-  return dispatch<float, Half, BFloat16, double>(dtype, [=]<typename T>(std::type_identity<T>) {
-    return static_cast<double>(static_cast<T>(value));
-  });
+  return dispatch<float, Half, BFloat16, double, Float8E4M3, Float8E5M2>(
+      dtype, [=]<typename T>(std::type_identity<T>) {
+        return static_cast<double>(static_cast<T>(value));
+      });
 }
 
 }  // namespace opwright

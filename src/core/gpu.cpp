@@ -3,8 +3,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/cuda_check.hpp"
 #include "core/fail.hpp"
+#include "opwright/sdk/cuda/check.hpp"
 
 namespace opwright {
 namespace {
@@ -111,6 +111,20 @@ void copy(int device, void* to, const void* from, std::size_t size) {
   check(cudaDeviceSynchronize(), "finish earlier work");
   check(cudaMemcpy(to, from, size, cudaMemcpyDefault), "copy memory");
   check(cudaDeviceSynchronize(), "copy memory");
+}
+
+void read_on(int device, Stream stream, void* to, const void* from, std::size_t size) {
+  const DeviceScope scope(device);
+  cudaStreamCaptureStatus status{};
+  check(cudaStreamIsCapturing(stream, &status), "inspect a stream");
+  if (status != cudaStreamCaptureStatusNone)
+    refuse("a CUDA graph cannot capture an output whose size depends on data");
+  copy_on(stream, to, from, size);
+  synchronize(device, stream);
+}
+
+void copy_on(Stream stream, void* to, const void* from, std::size_t size) {
+  check(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream), "copy memory");
 }
 
 void synchronize(int device, Stream stream) {

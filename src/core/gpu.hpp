@@ -2,42 +2,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <string>
 
-#include "opwright/device.hpp"
+#include "opwright/abi.h"
+#include "opwright/sdk/gpu.hpp"
 
 namespace opwright::gpu {
-
-/// What launch policies depend on.
-struct Properties {
-  std::string name;
-  int compute_capability = 0;  ///< 90 for an H100.
-  int multiprocessors = 0;
-  int threads_per_multiprocessor = 0;
-  int shared_bytes_per_block = 0;  ///< The most that a kernel can opt in to.
-  int shared_bytes_per_multiprocessor = 0;
-  std::int64_t l2_bytes = 0;
-};
-
-/// Throws, and says why, if there is no such GPU.
-const Properties& properties(int device);
-
-/// How many multiprocessors the kernels on `stream` may use. A green context has only some.
-int usable_multiprocessors(int device, Stream stream);
-
-/// Makes a GPU the current one for a scope, and then restores the context that was current, or
-/// none. Any context of that GPU that is current already stays so.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device);
-  ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-
- private:
-  bool has_switched_ = false;
-};
 
 /// Null if there is no room.
 void* allocate(int device, std::size_t size);
@@ -48,16 +17,17 @@ void* allocate_on(Stream stream, std::size_t size);
 void release_on(Stream stream, void* memory) noexcept;
 
 void copy(int device, void* to, const void* from, std::size_t size);
+/// Copies to the CPU after the work on `stream`, and waits for that stream alone.
+void read_on(int device, Stream stream, void* to, const void* from, std::size_t size);
+/// Within the current GPU, in stream order.
+void copy_on(Stream stream, void* to, const void* from, std::size_t size);
 void synchronize(int device, Stream stream);
 
-/// What a kernel can report. Each is one word of host memory, which the kernel sets to 1.
-enum class Fault { index_out_of_range, exchange_timed_out };
-
-/// Allocates the flags, the first time. A planner calls it, so that a run need not.
+/// Allocates the flags, the first time, so that a run need not.
 void prepare_fault_flags();
 
-/// Where kernels on `stream` report `fault`.
-unsigned* fault_flag(int device, Stream stream, Fault fault);
+/// How kernels on `stream` report `message`, which must have static storage.
+OpwrightFaultFlag fault_flag(int device, Stream stream, OpwrightStatus status, const char* message);
 
 /// Throws, once, what kernels on `stream` have reported so far. It does not wait for them.
 void throw_reported_fault(int device, Stream stream);

@@ -25,9 +25,19 @@ void release(int /*device*/, void* /*memory*/) noexcept {}
 void* allocate_on(Stream /*stream*/, std::size_t /*size*/) { absent(); }
 void release_on(Stream /*stream*/, void* /*memory*/) noexcept {}
 void copy(int /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*size*/) { absent(); }
+void read_on(int /*device*/, Stream /*stream*/, void* /*to*/, const void* /*from*/,
+             std::size_t /*size*/) {
+  absent();
+}
+void copy_on(Stream /*stream*/, void* /*to*/, const void* /*from*/, std::size_t /*size*/) {
+  absent();
+}
 void synchronize(int /*device*/, Stream /*stream*/) { absent(); }
 void prepare_fault_flags() { absent(); }
-unsigned* fault_flag(int /*device*/, Stream /*stream*/, Fault /*fault*/) { absent(); }
+OpwrightFaultFlag fault_flag(int /*device*/, Stream /*stream*/, OpwrightStatus /*status*/,
+                             const char* /*message*/) {
+  absent();
+}
 void check_all_streams(int /*device*/) { absent(); }
 void throw_reported_fault(int /*device*/, Stream /*stream*/) { absent(); }
 

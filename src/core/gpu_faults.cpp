@@ -7,15 +7,41 @@
 #include <span>
 #include <vector>
 
-#include "core/cuda_check.hpp"
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
+#include "core/status.hpp"
+#include "opwright/sdk/cuda/check.hpp"
 
 namespace opwright::gpu {
 namespace {
 
-constexpr std::size_t kFaultKinds = 2;
-using Flags = std::array<unsigned, kFaultKinds>;
+// Bad data has a word of its own, so that it cannot hide a failure of the kernel itself.
+struct Flags {
+  std::uint32_t failure;
+  std::uint32_t bad_data;
+};
+
+struct Fault {
+  std::atomic<const char*> message;
+  std::atomic<OpwrightStatus> status;
+};
+
+// A fault's code is its position here, plus one. The table only grows, so it needs no lock.
+std::array<Fault, 4096> faults;
+
+std::uint32_t code_of(OpwrightStatus status, const char* message) {
+  std::uint32_t code = 1;
+  for (Fault& fault : faults) {
+    const char* found = fault.message.load(std::memory_order_relaxed);
+    if ((found == nullptr && fault.message.compare_exchange_strong(found, message)) ||
+        found == message) {
+      fault.status.store(status, std::memory_order_relaxed);
+      break;
+    }
+    ++code;
+  }
+  return code;
+}
 
 // The driver reuses stream handles, so few are ever seen. Those past the table's size share a
 // row: a report may then reach another stream too early, but is never lost.
@@ -36,20 +62,17 @@ std::size_t row_of(int device, Stream stream) {
   return owner % kRows;
 }
 
-bool take(std::size_t row, Fault fault) {
-  const std::atomic_ref flag(flag_rows.load()[row][static_cast<std::size_t>(fault)]);
-  return flag.load(std::memory_order_relaxed) != 0 && flag.exchange(0) != 0;
-}
-
 void throw_faults_of(std::span<const std::size_t> rows) {
-  const auto take_all = [&](Fault fault) {
-    return std::ranges::count_if(rows, [&](std::size_t row) { return take(row, fault); }) > 0;
-  };
-  if (take_all(Fault::exchange_timed_out)) {
-    fail(ErrorKind::device, "a GPU kernel gave up waiting for its other blocks, and wrote NaN");
-  }
-  if (take_all(Fault::index_out_of_range)) {
-    refuse("indices has a value outside the axis; the GPU skipped those updates");
+  for (const auto word : {&Flags::failure, &Flags::bad_data}) {
+    std::uint32_t code = 0;
+    for (const std::size_t row : rows) {
+      const std::atomic_ref flag(flag_rows.load()[row].*word);
+      if (flag.load(std::memory_order_relaxed) != 0) code = std::max(code, flag.exchange(0));
+    }
+    if (code == 0) continue;
+    const char* message = code <= faults.size() ? faults[code - 1].message.load() : nullptr;
+    if (message == nullptr) fail(ErrorKind::device, "a GPU kernel reported an unknown fault");
+    throw_status(faults[code - 1].status, message);
   }
 }
 
@@ -68,8 +91,10 @@ void prepare_fault_flags() {
   });
 }
 
-unsigned* fault_flag(int device, Stream stream, Fault fault) {
-  return &flag_rows.load()[row_of(device, stream)][static_cast<std::size_t>(fault)];
+OpwrightFaultFlag fault_flag(int device, Stream stream, OpwrightStatus status,
+                             const char* message) {
+  Flags& flags = flag_rows.load()[row_of(device, stream)];
+  return {status == OPWRIGHT_REFUSED ? &flags.bad_data : &flags.failure, code_of(status, message)};
 }
 
 void throw_reported_fault(int device, Stream stream) {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "doctor/doctor.hpp"
-#include "hosts/tensorrt/driver/parser.hpp"
 #include "model/scope.hpp"
 #include "spec/spec.hpp"
+#include "testing/tensorrt/parser.hpp"
 
 namespace opwright::onnx {
 

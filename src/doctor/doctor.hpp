@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "hosts/onnxruntime/driver/load_model.hpp"
+#include "testing/onnxruntime/load_model.hpp"
 
 namespace opwright::onnx {
 

@@ -4,9 +4,9 @@
 
 #include "doctor/checks.hpp"
 #include "doctor/parser_checks.hpp"
-#include "hosts/tensorrt/driver/inspect.hpp"
 #include "opwright/error.hpp"
 #include "spec/plugin_fields.hpp"
+#include "testing/tensorrt/inspect.hpp"
 
 namespace opwright::onnx {
 namespace {

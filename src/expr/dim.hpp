@@ -34,7 +34,8 @@ class Dim {
 
 using DimList = std::vector<Dim>;
 
-/// Every expression is built from these, which are TensorRT's DimensionOperation.
+/// Every expression is built from these, which are TensorRT's DimensionOperation. The first seven
+/// have the values of abi.h's OpwrightExtentOp.
 enum class DimOp : std::uint8_t {
   sum,
   difference,
@@ -56,6 +57,8 @@ class Algebra {
   virtual ~Algebra() = default;
   /// At least one operand is a term. The result may be a number, where the algebra can tell.
   virtual Dim apply(DimOp op, Dim a, Dim b) = 0;
+  /// A new term for a value that the host cannot show, if the algebra can have such a term.
+  virtual std::optional<Dim> unknown(const std::string& /*name*/) { return std::nullopt; }
   /// Is told each condition that the spec requires and that could not be decided.
   virtual void assume(Dim /*condition*/) {}
   /// For messages.

@@ -32,6 +32,7 @@ class Evaluator {
         return paid_for(look_up(expr.name));
       case Kind::all:
       case Kind::any:
+      case Kind::sum:
         return loop(expr);
       case Kind::condition:
         return choose(expr);
@@ -97,6 +98,7 @@ class Evaluator {
 
   std::int64_t length(const Value& list) const {
     if (const auto* dims = std::get_if<DimList>(&list)) return std::ssize(*dims);
+    if (const auto* parts = std::get_if<std::vector<DimList>>(&list)) return std::ssize(*parts);
     if (const auto* array = std::get_if<const Attribute*>(&list)) return product((*array)->shape());
     refuse("expected a tensor or a list, but got {}", scope_.describe(list));
   }
@@ -107,7 +109,10 @@ class Evaluator {
       refuse("{} has no element {}", scope_.describe(list), index);
     if (index < 0) index += size;
     if (const auto* dims = std::get_if<DimList>(&list)) return (*dims)[index];
+    if (const auto* parts = std::get_if<std::vector<DimList>>(&list)) return (*parts)[index];
     const Attribute& array = *std::get<const Attribute*>(list);
+    if (const auto* texts = std::get_if<std::vector<std::string>>(&array.value()))
+      return (*texts)[index];
     if (const auto* reals = std::get_if<std::vector<double>>(&array.value()))
       return (*reals)[index];
     return Dim(array.as_ints()[index]);
@@ -142,12 +147,20 @@ class Evaluator {
   Value loop(const Expr& expr) {
     const Value list = evaluate(expr.operands[1]);
     if (is_absent(list)) return Absent();
-    return join(expr.kind == Kind::all, length(list), [&](std::int64_t i) {
-      locals_.emplace_back(expr.name, element(list, i));
+    const auto body = [&](std::int64_t i) {
+      locals_.emplace_back(expr.name, paid_for(element(list, i)));
       Value result = evaluate(expr.operands[0]);
       locals_.pop_back();
       return result;
-    });
+    };
+    if (expr.kind != Kind::sum) return join(expr.kind == Kind::all, length(list), body);
+    Dim total = 0;
+    for (std::int64_t i = 0; i < length(list); ++i) {
+      const Value term = body(i);
+      if (is_absent(term)) return Absent();
+      total = i == 0 ? as_dim(term) : scope_.apply(DimOp::sum, total, as_dim(term));
+    }
+    return total;
   }
 
   Value choose(const Expr& expr) {
@@ -288,6 +301,8 @@ std::string Scope::describe(const Value& value) const {
     for (const Dim dim : *dims) texts.push_back(describe(dim));
     return fmt::format("[{}]", fmt::join(texts, ", "));
   }
+  if (const auto* parts = std::get_if<std::vector<DimList>>(&value))
+    return counted(parts->size(), "tensor");
   if (const auto* array = std::get_if<const Attribute*>(&value)) {
     if (product((*array)->shape()) <= kMostShown) return to_string(**array);
     return fmt::format("an array of {}", to_string((*array)->shape()));

@@ -15,8 +15,10 @@ namespace opwright {
 /// What the call left out. Whatever is computed from it is absent too.
 using Absent = std::monostate;
 
-/// A tensor stands for its extents. An array attribute is borrowed.
-using Value = std::variant<Absent, Dim, double, std::string, DimList, const Attribute*>;
+/// A tensor stands for its extents, and a variadic input for those of each of its parts. An array
+/// attribute is borrowed.
+using Value =
+    std::variant<Absent, Dim, double, std::string, DimList, std::vector<DimList>, const Attribute*>;
 
 /// Borrows from `attribute` if that is an array.
 Value value_of(const Attribute& attribute);

@@ -64,8 +64,12 @@ Printed print(const Expr& expr) {
     }
     case Kind::all:
     case Kind::any:
-      return {fmt::format("{}({} for {} in {})", expr.kind == Kind::all ? "all" : "any", operand(0),
-                          quote_name(expr.name), operand(1))};
+    case Kind::sum:
+      return {fmt::format("{}({} for {} in {})",
+                          expr.kind == Kind::all   ? "all"
+                          : expr.kind == Kind::any ? "any"
+                                                   : "sum",
+                          operand(0), quote_name(expr.name), operand(1))};
     case Kind::condition:
       return {fmt::format("{} if {} else {}", operand(0, Precedence::logical_or),
                           operand(1, Precedence::logical_or), operand(2)),
@@ -87,7 +91,7 @@ Printed print(const Expr& expr) {
 NameUse::As use_of_operand(const Expr& expr, std::size_t operand) {
   using As = NameUse::As;
   if (expr.kind == Kind::index) return operand == 0 ? As::list : As::value;
-  if (expr.kind == Kind::all || expr.kind == Kind::any) return operand == 1 ? As::list : As::value;
+  if (expr.is_loop()) return operand == 1 ? As::list : As::value;
   if (expr.kind != Kind::call || operand > 0) return As::value;
   if (expr.name == "has") return As::anything;
   const bool takes_list =
@@ -99,7 +103,7 @@ std::vector<NameUse> names_used_as(const Expr& expr, NameUse::As as) {
   if (expr.is_name()) return {{expr.name, as}};
   std::vector<NameUse> uses;
   for (std::size_t i = 0; i < expr.operands.size(); ++i) {
-    const bool is_loop_body = i == 0 && (expr.kind == Kind::all || expr.kind == Kind::any);
+    const bool is_loop_body = i == 0 && expr.is_loop();
     for (NameUse& use : names_used_as(expr.operands[i], use_of_operand(expr, i))) {
       if (!is_loop_body || use.name != expr.name) uses.push_back(std::move(use));
     }

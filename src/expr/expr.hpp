@@ -19,6 +19,7 @@ struct Expr {
     call,       ///< name(operands...)
     all,        ///< all(operands[0] for name in operands[1])
     any,        ///< Likewise.
+    sum,        ///< Likewise.
     condition,  ///< operands[0] if operands[1] else operands[2]
     negate,
     logical_not,
@@ -38,6 +39,7 @@ struct Expr {
   };
 
   bool is_name() const { return kind == Kind::name; }
+  bool is_loop() const { return kind == Kind::all || kind == Kind::any || kind == Kind::sum; }
   /// The value of an integer literal.
   std::optional<std::int64_t> integer() const;
 

@@ -28,6 +28,13 @@ constexpr std::array<Function, 9> kFunctions = {{{"rank", 1},
                                                  {"max", 2},
                                                  {"ceil_div", 2}}};
 
+struct Loop {
+  std::string_view name;
+  Kind kind;
+};
+constexpr std::array<Loop, 3> kLoops = {
+    {{"all", Kind::all}, {"any", Kind::any}, {"sum", Kind::sum}}};
+
 struct Token {
   enum class Type : std::uint8_t { symbol, name, number, string, end };
   Type type;
@@ -155,12 +162,15 @@ class Parser {
     if (token.type == Token::Type::number) return number(token.text);
     if (token.type == Token::Type::string) return {.literal = std::string(token.text)};
     Expr name{Kind::name, std::string(token.text)};
-    if (accept("("))
-      return name.name == "all" || name.name == "any" ? loop(name.name) : call(name.name);
-    if (!accept("[")) return name;
-    Expr indexed{Kind::index, "", {std::move(name), expression()}};
-    expect("]");
-    return indexed;
+    if (accept("(")) {
+      const auto* found = std::ranges::find(kLoops, name.name, &Loop::name);
+      return found != kLoops.end() ? loop(found->kind) : call(name.name);
+    }
+    while (accept("[")) {
+      name = {Kind::index, "", {std::move(name), expression()}};
+      expect("]");
+    }
+    return name;
   }
 
   static Expr number(std::string_view text) {
@@ -170,14 +180,13 @@ class Parser {
     refuse("'{}' is not a number", text);
   }
 
-  Expr loop(const std::string& quantifier) {
+  Expr loop(Kind kind) {
     Expr body = expression();
     expect("for");
     if (next().type != Token::Type::name) fail_expecting("a name");
     const std::string variable(tokens_[position_++].text);
     expect("in");
-    Expr result{
-        quantifier == "all" ? Kind::all : Kind::any, variable, {std::move(body), expression()}};
+    Expr result{kind, variable, {std::move(body), expression()}};
     expect(")");
     return result;
   }
@@ -185,7 +194,7 @@ class Parser {
   Expr call(const std::string& name) {
     const auto* function = std::ranges::find(kFunctions, name, &Function::name);
     if (function == kFunctions.end()) {
-      std::vector<std::string> names = {"all", "any"};
+      std::vector<std::string> names = {"all", "any", "sum"};
       for (const Function& known : kFunctions) names.emplace_back(known.name);
       refuse("there is no function '{}'{}", name, suggestion(name, names));
     }

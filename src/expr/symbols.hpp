@@ -19,6 +19,7 @@ class Symbols final : public Algebra {
   Dim add(std::string name);
 
   Dim apply(DimOp op, Dim a, Dim b) override;
+  std::optional<Dim> unknown(const std::string& name) override { return add(name); }
   void assume(Dim condition) override;
   std::string describe(Dim dim) const override;
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "opwright/kernel.hpp"
+#include "opwright/context.hpp"
 
 namespace opwright {
 

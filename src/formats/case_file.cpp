@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
-#include "core/elements.hpp"
 #include "core/text.hpp"
 #include "formats/limits.hpp"
+#include "opwright/sdk/elements.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -39,7 +39,9 @@ std::vector<std::int64_t> read_integers(const JsonNode& list, DType dtype) {
   dispatch_any(dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_integral_v<T>) {
       for (const std::int64_t value : values) {
-        if (value == static_cast<T>(value)) continue;
+        if (value == static_cast<std::int64_t>(static_cast<T>(value)) &&
+            (std::is_signed_v<T> || value >= 0))
+          continue;
         list.reject(fmt::format("{} does not fit in {}", value, to_string(dtype)));
       }
     }

@@ -2,10 +2,10 @@
 
 #include <yaml-cpp/binary.h>
 
-#include "core/elements.hpp"
 #include "formats/json_node.hpp"
 #include "formats/npy.hpp"
 #include "opwright/error.hpp"
+#include "opwright/sdk/elements.hpp"
 
 namespace opwright {
 namespace {

@@ -240,6 +240,11 @@ std::vector<double> JsonNode::as_floats() const {
 Attribute JsonNode::as_attribute() const {
   if (is_string()) return as_string();
   if (!is_array()) return value_->is_number_float() ? Attribute(as_float()) : Attribute(as_int());
+  if (!value_->empty() && value_->front().is_string()) {
+    std::vector<std::string> texts;
+    for (const JsonNode& item : items()) texts.push_back(item.as_string());
+    return texts;
+  }
   const auto is_int = [](const json& value) { return !value.is_number_float() && int_of(value); };
   if (std::all_of(value_->begin(), value_->end(), is_int)) return as_ints();
   return as_floats();

@@ -121,6 +121,10 @@ Node node_of(const TensorSpec& tensor) {
   }
   if (tensor.optional) map.set("optional", bare("true"));
   map.set_if_any("in_place", text(tensor.in_place));
+  if (tensor.variadic) map.set("variadic", bare("true"));
+  if (tensor.at_most) map.set("at_most", node_of(*tensor.at_most));
+  map.set_if_any("type_from", text(tensor.type_from));
+  map.set_if_any("as", text(tensor.member));
   map.set_if_any("doc", text(tensor.doc));
   return map;
 }
@@ -139,6 +143,7 @@ Node node_of(const AttributeSpec& attribute) {
   if (attribute.default_value) map.set("default", node_of(*attribute.default_value));
   if (attribute.from_shape) map.set("from_shape", node_of(*attribute.from_shape));
   if (attribute.optional) map.set("optional", bare("true"));
+  map.set_if_any("as", text(attribute.member));
   map.set_if_any("doc", text(attribute.doc));
   return on_one_line(map);
 }
@@ -185,6 +190,10 @@ Node node_of(const SpecTests& tests) {
 }
 
 Node node_of(const OpSpec& spec) {
+  std::vector<AttributeSpec> attributes;
+  std::vector<AttributeSpec> shape_inputs;
+  for (const AttributeSpec& attribute : spec.attributes)
+    (attribute.is_shape_input ? shape_inputs : attributes).push_back(attribute);
   Map map;
   map.set("name", text(spec.name));
   map.set_if_any("doc", text(spec.doc));
@@ -192,11 +201,13 @@ Node node_of(const OpSpec& spec) {
   map.set_if_any("namespace", text(spec.name_space));
   map.set_if_any("domain", text(spec.domain));
   map.set_if_any("interface", text(spec.interface));
+  map.set_if_any("kernel", text(spec.kernel));
   map.set_if_any("types", map_of(spec.types));
   map.set_if_any("inputs", map_of(spec.inputs));
+  map.set_if_any("shape_inputs", map_of(shape_inputs));
   map.set_if_any("outputs", map_of(spec.outputs));
   map.set_if_any("combinations", list_of(spec.combinations));
-  map.set_if_any("attributes", map_of(spec.attributes));
+  map.set_if_any("attributes", map_of(attributes));
   map.set_if_any("require", list_of(spec.rules));
   map.set_if_any("tests", node_of(spec.tests));
   return map;

@@ -34,9 +34,10 @@ class NativeReader : YamlReader {
 
  private:
   OpSpec read_operator(const Node& node) const {
-    const Fields field = fields(
-        &node, {"opwright", "name", "doc", "version", "namespace", "domain", "interface", "types",
-                "inputs", "outputs", "combinations", "attributes", "require", "tests"});
+    const Fields field =
+        fields(&node, {"opwright", "name", "doc", "version", "namespace", "domain", "interface",
+                       "kernel", "types", "inputs", "shape_inputs", "outputs", "combinations",
+                       "attributes", "require", "tests"});
     require(field, {"name"}, "an operator", node.location);
     OpSpec spec{
         .name = text(field["name"]).value_or("?"),
@@ -45,6 +46,7 @@ class NativeReader : YamlReader {
         .name_space = text(field["namespace"]).value_or(""),
         .domain = text(field["domain"]).value_or(""),
         .interface = interface(field["interface"]),
+        .kernel = text(field["kernel"]).value_or(""),
         .location = (field["name"] != nullptr ? field["name"] : &node)->location,
     };
     for (const Entry& entry : entries(field["types"]))
@@ -56,7 +58,9 @@ class NativeReader : YamlReader {
     for (const Node& item : items(field["combinations"]))
       spec.combinations.push_back(read_combination(&item));
     for (const Entry& entry : entries(field["attributes"]))
-      spec.attributes.push_back(read_attribute(entry));
+      spec.attributes.push_back(read_attribute(entry, {"default", "from_shape", "optional"}));
+    for (const Entry& entry : entries(field["shape_inputs"]))
+      spec.attributes.emplace_back(read_attribute(entry, {})).is_shape_input = true;
     for (const Node& item : items(field["require"])) append(spec.rules, read_rule(&item));
     spec.tests = read_tests(field["tests"], spec);
     return spec;
@@ -128,13 +132,18 @@ class NativeReader : YamlReader {
 
   TensorSpec read_tensor(const Entry& entry, const OpSpec& spec) const {
     const Fields field =
-        fields(&entry.value, with_form_keys({"doc", "type", "one_of", "optional", "in_place"}));
+        fields(&entry.value, with_form_keys({"doc", "type", "one_of", "optional", "in_place",
+                                             "variadic", "at_most", "type_from", "as"}));
     TensorSpec tensor{
         .name = entry.key,
         .doc = text(field["doc"]).value_or(""),
         .forms = {read_form(field, {}, entry.location)},
         .optional = flag(field["optional"]),
         .in_place = text(field["in_place"]).value_or(""),
+        .variadic = flag(field["variadic"]),
+        .at_most = read_rule(field["at_most"]),
+        .type_from = text(field["type_from"]).value_or(""),
+        .member = text(field["as"]).value_or(""),
         .location = entry.location,
     };
     if (const Node* type = field["type"]) read_type(*type, spec, tensor);
@@ -201,10 +210,10 @@ class NativeReader : YamlReader {
     return value(field["value"], attribute, read_dims(field["shape"]));
   }
 
-  AttributeSpec read_attribute(const Entry& entry) const {
-    const Fields field =
-        fields(&entry.value, {"doc", "type", "shape", "min", "max", "above", "below", "values",
-                              "default", "from_shape", "optional"});
+  AttributeSpec read_attribute(const Entry& entry, std::vector<std::string> keys) const {
+    keys.insert(keys.begin(),
+                {"doc", "type", "shape", "min", "max", "above", "below", "values", "as"});
+    const Fields field = fields(&entry.value, keys);
     require(field, {"type"}, fmt::format("attribute '{}'", entry.key), entry.location);
     AttributeSpec attribute{
         .name = entry.key,
@@ -213,6 +222,7 @@ class NativeReader : YamlReader {
         .shape = read_shape(field["shape"]),
         .from_shape = read_rule(field["from_shape"]),
         .optional = flag(field["optional"]),
+        .member = text(field["as"]).value_or(""),
         .location = entry.location,
     };
     const auto type = text(field["type"]);

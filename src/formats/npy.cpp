@@ -8,12 +8,12 @@
 #include <cstring>
 #include <functional>
 
-#include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
-#include "core/math.hpp"
 #include "core/text.hpp"
 #include "formats/limits.hpp"
+#include "opwright/sdk/elements.hpp"
+#include "opwright/sdk/math.hpp"
 
 namespace opwright {
 namespace {
@@ -28,7 +28,7 @@ struct TypeCode {
   DType dtype;
   std::string_view code;
 };
-constexpr std::array<TypeCode, 10> kTypeCodes = {{
+constexpr std::array<TypeCode, 13> kTypeCodes = {{
     {DType::float32, "f4"},
     {DType::float16, "f2"},
     {DType::bfloat16, "V2"},
@@ -39,6 +39,9 @@ constexpr std::array<TypeCode, 10> kTypeCodes = {{
     {DType::int64, "i8"},
     {DType::uint8, "u1"},
     {DType::boolean, "b1"},
+    {DType::uint16, "u2"},
+    {DType::uint32, "u4"},
+    {DType::uint64, "u8"},
 }};
 
 // Gives that many more bytes, or as many as are left. No more is asked for than the header accounts
@@ -171,6 +174,9 @@ Tensor read_npy(const std::filesystem::path& path) {
 std::string format_npy(const TensorView& tensor) {
   if (std::ssize(tensor.shape) > kHighestRank)
     refuse("{} axes are too many for a .npy file", tensor.rank());
+  // NumPy has no float8, and float32 holds every value of one.
+  if (std::ranges::count(kTypeCodes, tensor.dtype, &TypeCode::dtype) == 0)
+    return format_npy(convert_elements(tensor, DType::float32));
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                   size_of(tensor.dtype) == 1 ? '|' : '<',

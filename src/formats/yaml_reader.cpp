@@ -164,6 +164,11 @@ std::optional<TensorType> YamlReader::tensor_type(const std::string& tensor, std
 std::optional<Attribute> YamlReader::value(const yaml::Node* node, const AttributeSpec& attribute,
                                            const Dims& shape) const {
   if (node == nullptr) return std::nullopt;
+  if (!attribute.dtype && attribute.shape) {
+    std::vector<std::string> texts;
+    for (const yaml::Node& item : items(node)) append(texts, text(&item));
+    return texts;
+  }
   std::optional<std::string> written;
   if (node->is_list() && attribute.dtype) {
     written.emplace();

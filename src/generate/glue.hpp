@@ -9,7 +9,7 @@
 
 namespace opwright::generate {
 
-/// What both files start with.
+/// What each file starts with.
 inline constexpr std::string_view kGlueStart = "// Written by opwright from the project's spec.";
 
 /// Refuses an operator that nothing could be generated for, and says why.
@@ -18,7 +18,11 @@ void require_tensors(const OpSpec& spec);
 /// operators.hpp: each operator's tensors and attributes, and the functions to write.
 std::string operators_header(const std::vector<OperatorNames>& operators);
 
-/// library.cpp, which defines `glue::library_definition`.
+/// instances.hpp: what an operator with state or tunables writes instead. It is apart, so that its
+/// short names hide nothing in code that does not ask for them.
+std::string instances_header(const std::vector<OperatorNames>& operators);
+
+/// library.cpp, which defines `opwright_library`.
 std::string library_source(std::string_view library, std::string_view spec_file,
                            std::string_view spec_text, const std::vector<OperatorNames>& operators);
 

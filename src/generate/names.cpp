@@ -1,5 +1,6 @@
 #include "generate/names.hpp"
 
+#include <map>
 #include <set>
 
 #include "core/text.hpp"
@@ -48,7 +49,8 @@ class UniqueNames {
   std::vector<std::string> add(const std::vector<Item>& items) {
     std::vector<std::string> names;
     names.reserve(items.size());
-    for (const Item& item : items) names.push_back(add(item.name));
+    for (const Item& item : items)
+      names.push_back(add(item.member.empty() ? item.name : item.member));
     return names;
   }
 
@@ -104,15 +106,27 @@ std::string cmake_literal(std::string_view text) {
 
 std::vector<OperatorNames> names_for(const std::vector<OpSpec>& specs) {
   UniqueNames stems;
+  std::map<std::string, std::string> kernels;
+  for (const OpSpec& spec : specs) {
+    if (!spec.kernel.empty() && !kernels.contains(spec.kernel))
+      kernels[spec.kernel] = stems.add(spec.kernel);
+  }
   std::vector<OperatorNames> names;
   for (const OpSpec& spec : specs) {
     const bool has_siblings = std::ranges::count(specs, spec.name, &OpSpec::name) > 1;
     UniqueNames tensors;
-    names.push_back({spec, stems.add(has_siblings ? spec.name + " v" + spec.version : spec.name),
+    names.push_back({spec,
+                     !spec.kernel.empty()
+                         ? kernels[spec.kernel]
+                         : stems.add(has_siblings ? spec.name + " v" + spec.version : spec.name),
                      tensors.add(spec.inputs), tensors.add(spec.outputs),
                      UniqueNames().add(spec.attributes)});
   }
   return names;
+}
+
+bool introduces_kernel(const OperatorNames& op, const std::vector<OperatorNames>& operators) {
+  return &*std::ranges::find(operators, op.stem, &OperatorNames::stem) == &op;
 }
 
 }  // namespace opwright::generate

@@ -27,13 +27,17 @@ struct OperatorNames {
   std::string name_space() const { return stem + "_op"; }
 
   const OpSpec& spec;
-  /// Of its files.
+  /// Of its files. Operators that share a kernel have the same one.
   std::string stem;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  /// With the shape inputs.
   std::vector<std::string> attributes;
 };
 
 std::vector<OperatorNames> names_for(const std::vector<OpSpec>& specs);
+
+/// Whether `op` is the first of `operators` that has its kernel.
+bool introduces_kernel(const OperatorNames& op, const std::vector<OperatorNames>& operators);
 
 }  // namespace opwright::generate

@@ -157,6 +157,7 @@ void write_glue(const fs::path& spec_file, const fs::path& folder, const std::st
   const std::vector<OperatorNames> operators = names_for(file.specs);
   make_folder(folder);
   refresh(folder / "operators.hpp", operators_header(operators));
+  refresh(folder / "instances.hpp", instances_header(operators));
   refresh(folder / "library.cpp", library_source(library, fs::absolute(spec_file).string(),
                                                  file.diagnostics.text(), operators));
 }

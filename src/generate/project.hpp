@@ -39,7 +39,7 @@ struct Report {
 Report write_project(Source source, const std::filesystem::path& folder, std::string library,
                      const std::filesystem::path& prefix);
 
-/// The step of a project's build that turns its spec into operators.hpp and library.cpp.
+/// The step of a project's build that turns its spec into the files of glue.hpp.
 void write_glue(const std::filesystem::path& spec_file, const std::filesystem::path& folder,
                 const std::string& library);
 

@@ -62,7 +62,7 @@ void {name_space}::cuda(
 }}
 )";
 
-std::string members_of(const OperatorNames& op) {
+std::string member_list(const OperatorNames& op) {
   std::string lines = fmt::format("//   tensors: {} -> {}\n", fmt::join(op.inputs, ", "),
                                   fmt::join(op.outputs, ", "));
   if (!op.attributes.empty())
@@ -72,7 +72,7 @@ std::string members_of(const OperatorNames& op) {
 
 std::string cpu_file(const OperatorNames& op) {
   std::string text = fmt::format(kCpuFile, fmt::arg("name_space", op.name_space()),
-                                 fmt::arg("members", members_of(op)));
+                                 fmt::arg("members", member_list(op)));
   std::vector<std::string> open;
   for (std::size_t i = 0; i < op.outputs.size(); ++i) {
     if (lacks_shape_rule(op.spec.outputs[i])) open.push_back(op.outputs[i]);
@@ -95,6 +95,7 @@ std::vector<File> starter_files(std::string_view library,
       {"README.md", fmt::format(kReadme, fmt::arg("library", library))},
   };
   for (const OperatorNames& op : operators) {
+    if (!introduces_kernel(op, operators)) continue;
     files.push_back({fmt::format("src/{}.cpp", op.stem), cpu_file(op)});
     files.push_back({fmt::format("src/{}.cu", op.stem),
                      fmt::format(kCudaFile, fmt::arg("name_space", op.name_space()))});

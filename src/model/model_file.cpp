@@ -6,11 +6,11 @@
 #include <map>
 
 #include "core/fail.hpp"
-#include "core/math.hpp"
 #include "core/text.hpp"
 #include "model/encoding.hpp"
 #include "model/order.hpp"
 #include "model/size.hpp"
+#include "opwright/sdk/math.hpp"
 
 namespace opwright::onnx {
 namespace {

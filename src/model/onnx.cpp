@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include "spec/types.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -57,13 +58,14 @@ std::string to_string(Type type) {
   return index < kNames.size() ? kNames[index] : "ONNX type " + std::to_string(index);
 }
 
-std::optional<DType> dtype_of(Type type) { return parse_dtype(to_string(type)); }
-
-Type type_of(DType dtype) {
-  auto type = Type::bfloat16;
-  while (dtype_of(type) != dtype) type = static_cast<Type>(static_cast<int>(type) - 1);
-  return type;
+std::optional<DType> dtype_of(Type type) {
+  for (std::size_t i = 0; i < dtype_names().size(); ++i) {
+    if (type_of(static_cast<DType>(i)) == type) return static_cast<DType>(i);
+  }
+  return std::nullopt;
 }
+
+Type type_of(DType dtype) { return static_cast<Type>(onnx_type_code(dtype)); }
 
 std::string to_string(Attribute::Kind kind) {
   constexpr std::array kNames = {"undefined",      "float",   "int",    "string",

@@ -21,7 +21,8 @@ std::vector<Number> elements_of(const Tensor& tensor, const ModelFile& file) {
   }
   if constexpr (std::is_class_v<T>) {
     for (const std::int64_t bits : tensor.int32_data)
-      numbers.push_back(static_cast<Number>(std::bit_cast<T>(static_cast<std::uint16_t>(bits))));
+      numbers.push_back(
+          static_cast<Number>(std::bit_cast<T>(static_cast<decltype(T::bits)>(bits))));
   } else if constexpr (std::is_floating_point_v<T>) {
     numbers.insert(numbers.end(), tensor.float_data.begin(), tensor.float_data.end());
   } else {

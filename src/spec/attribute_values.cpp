@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "opwright/sdk/elements.hpp"
 
 namespace opwright {
 namespace {
@@ -29,6 +29,8 @@ void for_each_element(const Attribute& value, Visit&& visit) {
     for (const std::int64_t element : *integers) visit(Attribute(element));
   } else if (const auto* reals = std::get_if<std::vector<double>>(&value.value())) {
     for (const double element : *reals) visit(Attribute(element));
+  } else if (const auto* texts = std::get_if<std::vector<std::string>>(&value.value())) {
+    for (const std::string& element : *texts) visit(Attribute(element));
   } else {
     visit(value);
   }
@@ -59,16 +61,36 @@ T element_as(const AttributeSpec& spec, const Attribute& element) {
   }
 }
 
+// As "1,2" or "[1, 2]".
+std::vector<std::string_view> pieces_of(std::string_view list) {
+  list = trim(list);
+  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  return split(list, ',');
+}
+
+Attribute convert_to_strings(const AttributeSpec& spec, const Attribute& value) {
+  if (std::holds_alternative<std::vector<std::string>>(value.value())) return value;
+  if (const auto* text = std::get_if<std::string>(&value.value())) {
+    const std::vector<std::string_view> pieces = pieces_of(*text);
+    return std::vector<std::string>(pieces.begin(), pieces.end());
+  }
+  if (value.shape() != Dims{0}) refuse_value(spec, "a list of strings", value);
+  return std::vector<std::string>();
+}
+
 template <typename T>
 Attribute convert_to(const AttributeSpec& spec, const Attribute& value) {
+  // Weights keep their memory.
+  if (spec.shape && std::holds_alternative<std::vector<T>>(value.value())) return value;
   std::vector<T> elements;
   const auto add = [&](const Attribute& element) {
     elements.push_back(element_as<T>(spec, element));
   };
   if (const auto* text = std::get_if<std::string>(&value.value())) {
-    std::string_view list = trim(*text);
-    if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
-    for (const std::string_view piece : split(list, ',')) add(parse_element(spec, piece));
+    for (const std::string_view piece : pieces_of(*text)) add(parse_element(spec, piece));
+  } else if (std::holds_alternative<std::vector<std::string>>(value.value()) &&
+             value.shape() != Dims{0}) {
+    refuse_value(spec, spec.is_integer() ? "an integer" : "a number", value);
   } else {
     for_each_element(value, add);
   }
@@ -88,7 +110,8 @@ std::partial_ordering order_of(DType dtype, const Attribute& a, const Attribute&
 bool fits_type(DType dtype, const Attribute& element) {
   return dispatch_any(dtype, [&]<typename T>(std::type_identity<T>) {
     if constexpr (std::is_integral_v<T>) {
-      return static_cast<T>(element.as_int()) == element.as_int();
+      return static_cast<std::int64_t>(static_cast<T>(element.as_int())) == element.as_int() &&
+             (std::is_signed_v<T> || element.as_int() >= 0);
     } else {
       const double real = element.as_float();
       return !std::isfinite(real) || std::isfinite(static_cast<double>(static_cast<T>(real)));
@@ -130,12 +153,30 @@ void check_element(const AttributeSpec& spec, const Attribute& element) {
 Attribute convert_attribute(const AttributeSpec& spec, const Attribute& value) {
   if (spec.is_integer()) return convert_to<std::int64_t>(spec, value);
   if (spec.dtype) return convert_to<double>(spec, value);
+  if (spec.shape) return convert_to_strings(spec, value);
   if (!value.shape().empty()) refuse_value(spec, "a string", value);
   return to_string(value);
 }
 
+Attribute attribute_of(const TensorView& tensor) {
+  const auto read = [&]<typename T>(std::vector<T> values) -> Attribute {
+    read_elements(tensor, 0, std::span(values));
+    return {std::move(values), tensor.shape};
+  };
+  const std::int64_t count = tensor.element_count();
+  return is_floating(tensor.dtype) ? read(std::vector<double>(count))
+                                   : read(std::vector<std::int64_t>(count));
+}
+
 void check_attribute(const AttributeSpec& spec, const Attribute& value) {
   for_each_element(value, [&](const Attribute& element) { check_element(spec, element); });
+}
+
+Attributes node_attributes(const OpSpec& spec, Attributes attributes) {
+  for (const AttributeSpec& attribute : spec.attributes) {
+    if (attribute.varies_by_call()) attributes.erase(attribute.name);
+  }
+  return attributes;
 }
 
 Attributes bind_attributes(const OpSpec& spec, const Attributes& given) {

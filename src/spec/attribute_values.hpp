@@ -1,5 +1,6 @@
 #pragma once
 
+#include "opwright/tensor.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -8,8 +9,14 @@ namespace opwright {
 /// and "1,2" all do.
 Attribute convert_attribute(const AttributeSpec& spec, const Attribute& value);
 
+/// The elements of a tensor on the CPU, as an array of its shape.
+Attribute attribute_of(const TensorView& tensor);
+
 /// Refuses a converted value with an element outside the type, the bounds or the listed values.
 void check_attribute(const AttributeSpec& spec, const Attribute& value);
+
+/// Without those that vary from call to call.
+Attributes node_attributes(const OpSpec& spec, Attributes attributes);
 
 /// Converts and checks each one, and fills in the defaults. Refuses an unknown or a missing one.
 Attributes bind_attributes(const OpSpec& spec, const Attributes& given);

@@ -4,7 +4,9 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "expr/symbols.hpp"
 #include "spec/attribute_values.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright {
 namespace {
@@ -49,6 +51,31 @@ void add_derived_attributes(const OpSpec& spec, const Scope& scope, Attributes& 
   }
 }
 
+[[noreturn]] void refuse_open_shape(const TensorSpec& output) {
+  refuse(
+      "the spec has no rule for the shape of output '{}'; give it a 'shape' there, or write a "
+      "shape function",
+      output.name);
+}
+
+void check_output(const TensorSpec& output, const Dims& given, const OutputShape& ruled,
+                  Symbols& symbols) {
+  if (!ruled.extents) refuse_open_shape(output);
+  bool agrees = ruled.extents->size() == given.size();
+  std::vector<std::string> needed;
+  for (const std::optional<Dim>& extent : *ruled.extents) {
+    if (!extent) refuse_open_shape(output);
+    const Dim is_equal =
+        agrees ? Scope{.algebra = &symbols}.apply(DimOp::equal, *extent, given[needed.size()]) : 0;
+    if (!is_equal.is_known()) symbols.assume(is_equal);
+    agrees = is_equal != 0;
+    needed.push_back(extent->is_known() ? std::to_string(extent->number()) : "?");
+  }
+  if (!agrees)
+    refuse("output '{}' has the shape {}, but needs {}", output.name, to_string(given),
+           fmt::join(needed, "x"));
+}
+
 InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& given,
                    const std::vector<std::string>& optional_outputs, Strides strides) {
   check_input_count(spec, inputs.size());
@@ -78,7 +105,7 @@ InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& give
         return replaces || suits_format(spec, inputs, input, form);
       });
   add_derived_attributes(spec, shapes.scope, call.attributes);
-  const std::vector<OutputType> types = infer_types(spec, input_types);
+  const std::vector<OutputType> types = infer_types(spec, input_types, call.attributes);
   const Layouts layouts = replaces ? Layouts(spec, input_shapes, input_strides, shapes.input_forms)
                                    : Layouts(spec, inputs, shapes.input_forms);
 
@@ -102,12 +129,56 @@ InferredCall infer(const OpSpec& spec, InputDescs inputs, const Attributes& give
           .storage_bytes();
     }
   }
+  for (const SizedAxis& sized : shapes.sized_axes) {
+    if (call.outputs[sized.output]) call.sized_axes.push_back(sized);
+  }
   return result;
+}
+
+// A host with formats of its own has agreed them earlier, so only types and shapes are checked.
+Call bind_laid_out(const OpSpec& spec, Call call) {
+  InputTypes types(call.inputs.size());
+  InputShapes shapes(call.inputs.size());
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (const std::optional<TensorDesc>& desc = call.inputs[i]) {
+      types[i] = desc->dtype;
+      shapes[i].emplace(desc->shape.begin(), desc->shape.end());
+    }
+  }
+  infer_types(spec, types, call.attributes);
+  Symbols symbols;
+  const InferredShapes inferred = infer_shapes(spec, shapes, scope_of(call.attributes, &symbols));
+  add_derived_attributes(spec, inferred.scope, call.attributes);
+  for (const SizedAxis& sized : inferred.sized_axes) {
+    std::optional<TensorDesc>& desc = call.outputs[sized.output];
+    const std::optional<Dim>& bound = inferred.outputs[sized.size_output].bound;
+    if (!desc || sized.axis >= desc->rank()) continue;
+    if (!bound || !bound->is_known())
+      refuse("the bound of '{}' depends on a shape input, whose values a run is not given",
+             spec.outputs[sized.size_output].name);
+    desc->shape[sized.axis] = bound->number();
+    desc->strides = linear_strides(desc->shape);
+    call.sized_axes.push_back(sized);
+  }
+  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+    const std::optional<TensorDesc>& desc = call.outputs[i];
+    if (desc) check_output(spec.outputs[i], desc->shape, inferred.outputs[i], symbols);
+  }
+  // The outputs' extents may have shown the values of shape inputs, and so decided more rules.
+  if (symbols.free_symbols().empty()) {
+    const auto values = symbols.values([](std::size_t) { return 0; });
+    for (const Dim condition : symbols.assumptions()) {
+      if (value_in(values, condition) == 0)
+        refuse("the rule {} is broken", symbols.describe(condition));
+    }
+  }
+  return call;
 }
 
 }  // namespace
 
 void check_input_count(const OpSpec& spec, std::size_t count) {
+  if (is_variadic(spec)) count = std::min(count, spec.inputs.size());
   if (count > spec.inputs.size()) {
     refuse("it takes {} ({}), but was given {}", counted(spec.inputs.size(), "input"),
            fmt::join(names_of(spec.inputs), ", "), count);
@@ -119,11 +190,24 @@ void check_input_count(const OpSpec& spec, std::size_t count) {
 
 InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
                         const std::vector<std::string>& optional_outputs, Strides strides) {
-  try {
-    return infer(spec, std::move(inputs), attributes, optional_outputs, strides);
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", spec.name, error.what());
-  }
+  return naming_operator(spec, [&] {
+    const ExpandedSpec expanded(spec, inputs.size());
+    return infer(*expanded, std::move(inputs), attributes, optional_outputs, strides);
+  });
+}
+
+Call bind_host_call(const OpSpec& spec, Call call) {
+  return naming_operator(spec, [&] {
+    const ExpandedSpec expanded(spec, call.inputs.size());
+    return bind_laid_out(*expanded, std::move(call));
+  });
+}
+
+void check_bound_by(const OpSpec& spec, const Call& call) {
+  const bool has_inputs = is_variadic(spec) ? call.inputs.size() >= spec.inputs.size()
+                                            : call.inputs.size() == spec.inputs.size();
+  if (!has_inputs || call.outputs.size() != spec.outputs.size())
+    refuse("{}: the call was not bound by this operator", spec.name);
 }
 
 Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
@@ -131,12 +215,8 @@ Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attribut
   InferredCall inferred =
       infer_call(spec, std::move(inputs), attributes, optional_outputs, strides);
   for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
-    if (inferred.outputs[i] && !inferred.call.outputs[i]) {
-      refuse(
-          "{}: the spec has no rule for the shape of output '{}'; give it a 'shape' there, or "
-          "write a shape function",
-          spec.name, spec.outputs[i].name);
-    }
+    if (inferred.outputs[i] && !inferred.call.outputs[i])
+      naming_operator(spec, [&] { refuse_open_shape(spec.outputs[i]); });
   }
   return std::move(inferred.call);
 }

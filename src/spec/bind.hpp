@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "opwright/call.hpp"
+#include "opwright/error.hpp"
 #include "spec/layouts.hpp"
 #include "spec/shapes.hpp"
 #include "spec/types.hpp"
@@ -45,6 +46,24 @@ InferredCall infer_call(const OpSpec& spec, InputDescs inputs, const Attributes&
 Call bind_call(const OpSpec& spec, InputDescs inputs, const Attributes& attributes,
                const std::vector<std::string>& optional_outputs = {},
                Strides strides = Strides::refuse);
+
+/// For a host that lays out the outputs too, in formats of its own. It checks `call` against the
+/// spec, and fills in derived attributes and the bounds of extents that depend on data. The values
+/// of shape inputs may be missing.
+Call bind_host_call(const OpSpec& spec, Call call);
+
+/// Refuses a call that has another number of tensors than the spec.
+void check_bound_by(const OpSpec& spec, const Call& call);
+
+/// Runs `body`, and starts the message of any Error with the operator's name.
+template <typename Body>
+auto naming_operator(const OpSpec& spec, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw Error(error.kind(), spec.name + ": " + error.what());
+  }
+}
 
 /// A view for each of a call's inputs or outputs, whether it has that one or not.
 std::vector<TensorView> views_without_data(const InputDescs& descs, Device device);

@@ -48,6 +48,14 @@ class Linter {
         check_names(attribute.from_shape->expr, attribute.from_shape->location);
     }
     for (const Rule& rule : spec_.rules) check_names(rule.expr, rule.location);
+    for (const TensorSpec& output : spec_.outputs) {
+      if (output.at_most) check_names(output.at_most->expr, output.at_most->location);
+    }
+    for (const TensorSpec& output : spec_.outputs) {
+      if (output.at_most && !names_.emplace(output.name, As::value).second)
+        diagnostics_.error(output.location, "'{}' names both a size and something else",
+                           output.name);
+    }
     for (const TensorSpec& output : spec_.outputs) check_tensor(output, false);
     for (const TypeVariable& variable : spec_.types) check_variable(variable);
     for (const Combination& combination : spec_.combinations) check_tensor_names(combination);
@@ -111,8 +119,13 @@ class Linter {
     };
     check_name(attribute.name, attribute.location);
     if (find_named(spec_.attributes, attribute.name) != &attribute) error("is declared twice");
-    if (!attribute.dtype && (attribute.shape || attribute.min || attribute.max))
-      return error("is a string, which has neither a shape nor bounds");
+    if (!attribute.dtype && (attribute.min || attribute.max))
+      return error("is a string, which has no bounds");
+    if (!attribute.dtype && attribute.shape &&
+        (attribute.shape->size() != 1 || run_count(*attribute.shape) > 0))
+      return error("is a list of strings, so its shape has one axis, as [_] does");
+    if (attribute.dtype == DType::float8_e4m3fn || attribute.dtype == DType::float8_e5m2)
+      return error("cannot be float8, which only tensors can");
     if (attribute.shape) check_shape(*attribute.shape, true, attribute.location);
     if (attribute.shape && attribute.shape->empty())
       error("has an empty shape; leave it out for a single value");
@@ -213,6 +226,9 @@ class Linter {
 
 }  // namespace
 
-void lint(const OpSpec& spec, Diagnostics& diagnostics) { Linter(spec, diagnostics).run(); }
+void lint(const OpSpec& spec, Diagnostics& diagnostics) {
+  Linter(spec, diagnostics).run();
+  lint_roles(spec, diagnostics);
+}
 
 }  // namespace opwright

@@ -1,5 +1,7 @@
 #include "spec/plugin_fields.hpp"
 
+#include "core/fail.hpp"
+
 namespace opwright {
 
 std::string shape_field(const std::string& attribute) { return attribute + "_shape"; }
@@ -34,10 +36,25 @@ OpSpec extra_fields(const OpSpec& spec) {
   return extras;
 }
 
+void apply_shape_fields(const Attributes& extras, Attributes& attributes) {
+  for (auto& [name, value] : attributes) {
+    const auto field = extras.find(shape_field(name));
+    if (field == extras.end()) continue;
+    const Dims shape(field->second.as_ints());
+    if (value.shape().empty() || product(value.shape()) != product(shape)) {
+      refuse("field '{}' does not have the {} values that '{}' says", name, product(shape),
+             field->first);
+    }
+    const auto* reals = std::get_if<std::vector<double>>(&value.value());
+    value = reals != nullptr ? Attribute(*reals, shape) : Attribute(value.as_ints(), shape);
+  }
+}
+
 Attributes plugin_fields(const OpSpec& spec, const Attributes& attributes, std::size_t output_count,
                          bool in_place) {
   const OpSpec extras = extra_fields(spec);
   Attributes fields = attributes;
+  for (const AttributeSpec* input : shape_inputs_of(spec)) fields.erase(input->name);
   const auto add = [&](std::string_view name, const Attribute& value) {
     if (find_named(extras.attributes, name) != nullptr) fields.emplace(name, value);
   };

@@ -1,41 +1,16 @@
 #include "spec/shape_function.hpp"
 
 #include "core/fail.hpp"
-#include "opwright/size.hpp"
+#include "expr/size_access.hpp"
 
 namespace opwright {
-
-struct SizeAccess {
-  static Dim to_dim(Size size) {
-    return size.algebra_ == nullptr ? Dim(size.value_) : Dim::term(size.value_);
-  }
-
-  static Size to_size(Dim dim, Algebra* algebra) {
-    Size size(dim.is_known() ? dim.number() : static_cast<std::int64_t>(dim.id()));
-    if (!dim.is_known()) size.algebra_ = algebra;
-    return size;
-  }
-
-  static Size apply(DimOp op, Size a, Size b) {
-    const Scope scope{.algebra = a.algebra_ != nullptr ? a.algebra_ : b.algebra_};
-    return to_size(scope.apply(op, to_dim(a), to_dim(b)), scope.algebra);
-  }
-};
-
-Size operator+(Size a, Size b) { return SizeAccess::apply(DimOp::sum, a, b); }
-Size operator-(Size a, Size b) { return SizeAccess::apply(DimOp::difference, a, b); }
-Size operator*(Size a, Size b) { return SizeAccess::apply(DimOp::product, a, b); }
-Size operator/(Size a, Size b) { return SizeAccess::apply(DimOp::floor_div, a, b); }
-Size ceil_div(Size a, Size b) { return SizeAccess::apply(DimOp::ceil_div, a, b); }
-Size min(Size a, Size b) { return SizeAccess::apply(DimOp::min, a, b); }
-Size max(Size a, Size b) { return SizeAccess::apply(DimOp::max, a, b); }
 
 namespace {
 
 Attributes attributes_in(const OpSpec& spec, const Scope& scope) {
   Attributes attributes;
   for (const AttributeSpec& attribute : spec.attributes) {
-    if (attribute.from_shape) continue;
+    if (attribute.varies_by_call()) continue;
     const std::string& name = attribute.name;
     const Value& value = scope.values.at(name);
     if (const auto* integer = std::get_if<Dim>(&value)) attributes[name] = integer->number();
@@ -44,6 +19,20 @@ Attributes attributes_in(const OpSpec& spec, const Scope& scope) {
     if (const auto* array = std::get_if<const Attribute*>(&value)) attributes[name] = **array;
   }
   return attributes;
+}
+
+std::vector<Sizes> shape_inputs_in(const OpSpec& spec, const Scope& scope) {
+  std::vector<Sizes> inputs;
+  for (const AttributeSpec* input : shape_inputs_of(spec)) {
+    Sizes& sizes = inputs.emplace_back();
+    const Expr name{Expr::Kind::name, input->name};
+    for (std::int64_t i = 0; i < length_of(*input); ++i) {
+      const Expr element =
+          input->shape ? Expr{Expr::Kind::index, "", {name, {.literal = i}}} : name;
+      sizes.push_back(SizeAccess::to_size(scope.integer(element).value_or(0), scope.algebra));
+    }
+  }
+  return inputs;
 }
 
 void merge(const std::string& name, const Sizes& given, const Scope& scope, OutputExtents& ruled) {
@@ -67,13 +56,13 @@ void merge(const std::string& name, const Sizes& given, const Scope& scope, Outp
 
 void apply_shape_function(const OpSpec& spec, const InputShapes& inputs, InferredShapes& shapes) {
   ShapeCall call{attributes_in(spec, shapes.scope), std::vector<Sizes>(spec.inputs.size()),
-                 std::vector<Sizes>(spec.outputs.size())};
+                 shape_inputs_in(spec, shapes.scope), std::vector<Sizes>(spec.outputs.size())};
   for (std::size_t i = 0; i < std::min(inputs.size(), call.inputs.size()); ++i) {
     for (const Dim dim : inputs[i].value_or(DimList()))
       call.inputs[i].push_back(SizeAccess::to_size(dim, shapes.scope.algebra));
   }
   try {
-    spec.shape_function(call);
+    (*spec.shape_function)(call);
     for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
       const Sizes& given = call.outputs[i];
       std::optional<OutputExtents>& ruled = shapes.outputs[i].extents;

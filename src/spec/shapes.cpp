@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/text.hpp"
+#include "spec/attribute_values.hpp"
 #include "spec/shape_function.hpp"
 
 namespace opwright {
@@ -27,6 +29,7 @@ class Inference {
 
   InferredShapes run(const InputShapes& inputs, const FormatTest& suits_format) && {
     InferredShapes result;
+    for (const AttributeSpec* input : shape_inputs_of(spec_)) require_values(*input);
     for (const AttributeSpec& attribute : spec_.attributes) match_attribute(attribute);
     for (std::size_t i = 0; i < spec_.inputs.size(); ++i) {
       const std::optional<DimList>& dims = i < inputs.size() ? inputs[i] : std::nullopt;
@@ -37,7 +40,14 @@ class Inference {
     }
     for (const AttributeSpec& attribute : spec_.attributes) derive(attribute);
     for (const Rule& rule : spec_.rules) require(rule.expr);
-    for (const TensorSpec& output : spec_.outputs) result.outputs.push_back(infer_output(output));
+    for (const TensorSpec& output : spec_.outputs) {
+      if (output.at_most) scope_.values[output.name] = extent_of(output, output.at_most->expr);
+    }
+    for (const TensorSpec& output : spec_.outputs) {
+      OutputShape& shape = result.outputs.emplace_back(infer_output(output));
+      if (output.at_most) shape.bound = std::get<Dim>(scope_.values.at(output.name));
+      add_sized_axes(result.outputs.size() - 1, shape, result.sized_axes);
+    }
     result.scope = std::move(scope_);
     return result;
   }
@@ -141,6 +151,33 @@ class Inference {
     for (const Dim condition : match.undecided) scope_.assume(condition);
   }
 
+  void require_values(const AttributeSpec& input) {
+    Value& value = scope_.values.at(input.name);
+    if (!std::holds_alternative<Absent>(value)) return;
+    DimList terms;
+    for (std::int64_t i = 0; i < std::max<std::int64_t>(length_of(input), 1); ++i) {
+      const std::optional<Dim> term =
+          scope_.algebra != nullptr ? scope_.algebra->unknown(fmt::format("{}[{}]", input.name, i))
+                                    : std::nullopt;
+      if (!term) refuse("shape input '{}' is required", input.name);
+      terms.push_back(*term);
+    }
+    value = input.shape ? Value(terms) : Value(terms.front());
+  }
+
+  void add_sized_axes(std::size_t output, const OutputShape& shape,
+                      std::vector<SizedAxis>& axes) const {
+    if (!shape.extents || !shape.form->shape) return;
+    std::size_t axis = 0;
+    for (const Extent& extent : *shape.form->shape) {
+      const TensorSpec* size =
+          extent.expr.is_name() ? find_named(spec_.outputs, extent.expr.name) : nullptr;
+      if (size != nullptr && size->at_most)
+        axes.push_back({output, axis, position_of(spec_.outputs, size->name)});
+      axis += extent.kind == Extent::Kind::run ? list_named(extent.expr.name)->size() : 1;
+    }
+  }
+
   void match_attribute(const AttributeSpec& attribute) {
     const auto* array = std::get_if<const Attribute*>(&scope_.values.at(attribute.name));
     if (array == nullptr || !attribute.shape) return;
@@ -183,6 +220,10 @@ class Inference {
     }
     accept(std::move(best));
     scope_.values.try_emplace(input.name, dims);
+    if (!input.part_of.empty()) {
+      Value& whole = scope_.values.try_emplace(input.part_of, std::vector<DimList>()).first->second;
+      if (auto* parts = std::get_if<std::vector<DimList>>(&whole)) parts->push_back(dims);
+    }
     return *chosen;
   }
 
@@ -241,6 +282,17 @@ Scope scope_of(const Attributes& attributes, Algebra* algebra) {
   Scope scope{.algebra = algebra};
   for (const auto& [name, value] : attributes) scope.values.emplace(name, value_of(value));
   return scope;
+}
+
+void bind_shape_input(const AttributeSpec& input, const DimList& values, Scope& scope) {
+  if (std::ssize(values) != length_of(input)) {
+    refuse("shape input '{}' takes {}, but has {}", input.name, counted(length_of(input), "value"),
+           values.size());
+  }
+  for (const Dim value : values) {
+    if (value.is_known()) check_attribute(input, value.number());
+  }
+  scope.values[input.name] = input.shape ? Value(values) : Value(values.front());
 }
 
 InferredShapes infer_shapes(const OpSpec& spec, const InputShapes& inputs, Scope attributes,

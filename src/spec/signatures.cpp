@@ -32,6 +32,10 @@ std::vector<InputTypes> type_signatures(const OpSpec& spec) {
     for (InputTypes& types : std::exchange(signatures, {})) {
       for (const std::string& name : dtype_names()) {
         types[i] = parse_dtype(name);
+        // Without this, three inputs of no stated type would be over the limit.
+        if (!spec.inputs[i].has_type() && spec.inputs[i].forms.front().like.empty() &&
+            spec.combinations.empty() && types[i] > DType::boolean)
+          break;
         if (accepts_types(spec, types)) signatures.push_back(types);
       }
       if (signatures.size() > kMostSignatures) {

@@ -24,6 +24,23 @@ const std::vector<std::string>& interface_names() {
   return names;
 }
 
+std::vector<const AttributeSpec*> shape_inputs_of(const OpSpec& spec) {
+  std::vector<const AttributeSpec*> inputs;
+  for (const AttributeSpec& attribute : spec.attributes) {
+    if (attribute.is_shape_input) inputs.push_back(&attribute);
+  }
+  return inputs;
+}
+
+std::int64_t length_of(const AttributeSpec& shape_input) {
+  return shape_input.shape ? shape_input.shape->front().expr.integer().value_or(0) : 1;
+}
+
+bool has_size_outputs(const OpSpec& spec) {
+  return std::ranges::any_of(spec.outputs,
+                             [](const TensorSpec& output) { return output.at_most.has_value(); });
+}
+
 bool lacks_shape_rule(const TensorSpec& output) {
   const auto is_open = [](const Extent& extent) {
     return extent.kind == Extent::Kind::any ||
@@ -43,7 +60,7 @@ std::size_t input_position(const OpSpec& spec, std::string_view name) {
 const std::vector<std::string>& dtype_names() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all;
-    for (int i = 0; i <= static_cast<int>(DType::boolean); ++i)
+    for (int i = 0; i <= static_cast<int>(DType::float8_e5m2); ++i)
       all.emplace_back(to_string(static_cast<DType>(i)));
     return all;
   }();

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -94,6 +96,16 @@ struct TensorSpec {
   bool optional = false;
   /// The input whose memory this output may share.
   std::string in_place;
+  /// The last input may stand for any number of tensors, from one.
+  bool variadic = false;
+  /// In a spec that `with_input_count` made, the variadic input that this is a part of.
+  std::string part_of;
+  /// Makes this output a size: one integer, at most this, that other outputs may have as an extent.
+  std::optional<Rule> at_most;
+  /// The attribute that chooses this output's type.
+  std::string type_from;
+  /// Its name in generated code, if that is not `name`.
+  std::string member;
   Location location;
 
   bool has_type() const { return !type_variable.empty() || !dtypes.empty(); }
@@ -121,9 +133,17 @@ struct AttributeSpec {
   std::optional<Attribute> default_value;
   std::optional<Rule> from_shape;
   bool optional = false;
+  /// A shape input is a node's input, but its few integers are on the host when shapes are
+  /// inferred. So it is checked and bound as an attribute is, anew for each call.
+  bool is_shape_input = false;
+  /// Its name in generated code, if that is not `name`.
+  std::string member;
   Location location;
 
-  bool is_required() const { return !optional && !default_value && !from_shape; }
+  bool varies_by_call() const { return is_shape_input || from_shape; }
+  /// Whether a node must have it.
+  bool is_required() const { return !optional && !default_value && !varies_by_call(); }
+  bool has_several_axes() const { return shape && shape->size() - run_count(*shape) > 1; }
   bool is_integer() const { return dtype && !is_floating(*dtype); }
   bool operator==(const AttributeSpec&) const = default;
 };
@@ -177,6 +197,7 @@ struct SpecTests {
 const std::vector<std::string>& interface_names();
 
 struct ShapeCall;
+using ShapeFunction = std::function<void(ShapeCall& call)>;
 
 struct OpSpec {
   std::string name;
@@ -188,6 +209,8 @@ struct OpSpec {
   std::string domain;
   /// One of `interface_names`, or empty.
   std::string interface;
+  /// Operators of one file that name the same kernel share their code. Empty gives it its own.
+  std::string kernel;
   std::vector<TypeVariable> types;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
@@ -195,7 +218,7 @@ struct OpSpec {
   std::vector<AttributeSpec> attributes;
   std::vector<Rule> rules;
   /// The author's code for the extents that the file has no rule for, or null.
-  void (*shape_function)(ShapeCall& call) = nullptr;
+  std::shared_ptr<const ShapeFunction> shape_function;
   SpecTests tests;
   Location location;
   bool operator==(const OpSpec&) const = default;
@@ -218,6 +241,19 @@ std::size_t position_of(const std::vector<Item>& items, std::string_view name) {
 
 inline std::int64_t required_count(const std::vector<TensorSpec>& tensors) {
   return std::ranges::count(tensors, false, &TensorSpec::optional);
+}
+
+/// In the order in which they follow a node's other inputs.
+std::vector<const AttributeSpec*> shape_inputs_of(const OpSpec& spec);
+
+/// How many values a shape input has.
+std::int64_t length_of(const AttributeSpec& shape_input);
+
+/// Whether the size of some output depends on data.
+bool has_size_outputs(const OpSpec& spec);
+
+inline bool needs_plugin_v3(const OpSpec& spec) {
+  return has_size_outputs(spec) || !shape_inputs_of(spec).empty();
 }
 
 /// Whether the spec leaves the rank or an extent of `output` to a shape function.

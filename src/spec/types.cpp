@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "core/fail.hpp"
 
 namespace opwright {
@@ -86,18 +88,42 @@ class TypeInference {
   const Combination* combination_ = nullptr;
 };
 
+DType chosen_type(const TensorSpec& output, const Attribute& choice) {
+  const bool is_name = std::holds_alternative<std::string>(choice.value());
+  std::vector<std::string> allowed;
+  for (const DType dtype : output.dtypes) {
+    const std::string name(to_string(dtype));
+    if (choice == (is_name ? Attribute(name) : Attribute(onnx_type_code(dtype)))) return dtype;
+    allowed.push_back(is_name ? name : fmt::format("{} ({})", onnx_type_code(dtype), name));
+  }
+  refuse("attribute '{}' chooses the type of '{}', so it must be {}, but is {}", output.type_from,
+         output.name, fmt::join(allowed, " or "), to_string(choice));
+}
+
 }  // namespace
+
+std::int64_t onnx_type_code(DType dtype) {
+  // In the order of DType.
+  constexpr std::array kCodes = {1, 10, 16, 11, 3, 5, 6, 7, 2, 9, 4, 12, 13, 17, 19};
+  return kCodes.at(static_cast<std::size_t>(dtype));
+}
 
 const std::vector<DType>& type_choices(const OpSpec& spec, const TensorSpec& tensor) {
   const TypeVariable* variable = find_named(spec.types, tensor.type_variable);
   return variable != nullptr ? variable->dtypes : tensor.dtypes;
 }
 
-std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs) {
+std::vector<OutputType> infer_types(const OpSpec& spec, const InputTypes& inputs,
+                                    const Attributes& attributes) {
   const TypeInference inference(spec, inputs);
   std::vector<OutputType> outputs;
   outputs.reserve(spec.outputs.size());
-  for (const TensorSpec& output : spec.outputs) outputs.push_back(inference.type_of(output));
+  for (const TensorSpec& output : spec.outputs) {
+    const auto choice =
+        output.type_from.empty() ? attributes.end() : attributes.find(output.type_from);
+    outputs.push_back(choice != attributes.end() ? OutputType{chosen_type(output, choice->second)}
+                                                 : inference.type_of(output));
+  }
   return outputs;
 }
 

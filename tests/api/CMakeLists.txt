@@ -1,4 +1,4 @@
-opwright_test(api SOURCES ops_test.cpp plan_cache_test.cpp LINK opwright_api)
+opwright_test(api SOURCES abi_layout.c instance_test.cpp ops_test.cpp plan_cache_test.cpp LINK opwright_api)
 
 add_executable(c_api_test c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

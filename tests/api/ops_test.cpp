@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/elements.hpp"
 #include "opwright/opwright.hpp"
+#include "opwright/sdk/elements.hpp"
 
 namespace opwright {
 namespace {

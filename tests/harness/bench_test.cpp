@@ -1,4 +1,4 @@
-#include "harness/bench.hpp"
+#include "testing/bench.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,11 +6,12 @@
 #include <set>
 
 #include "core/files.hpp"
-#include "core/tunables.hpp"
-#include "harness/floor.hpp"
-#include "harness/peers.hpp"
-#include "harness/rotation.hpp"
+#include "opwright/sdk/tunables.hpp"
+#include "planners.hpp"
 #include "spec/spec.hpp"
+#include "testing/floor.hpp"
+#include "testing/peers.hpp"
+#include "testing/rotation.hpp"
 
 namespace opwright {
 namespace {
@@ -108,9 +109,9 @@ TEST(Bench, EachPolicyIsCheckedOnceAndAWrongOneIsNotTimed) {
       R"("op": "group_norm", "nchw": [1, 4, 9], "groups": 2, "tunables": {"SKIP": [0, 1, 2, 3]})");
   Workload workload = make_workload(line);
   Implementation code = workload.op.implementation();
-  code.plan_cpu = [](const Call& call, const Target& target) -> std::unique_ptr<Kernel> {
+  code.cpu = planning_with([](const Call& call, const Target& target) -> std::unique_ptr<Kernel> {
     return std::make_unique<SkippingKernel>(call, target);
-  };
+  });
   workload.op = Operator(std::make_shared<OpSpec>(workload.op.spec()), code);
   std::vector<Measurement> rows;
   measure(workload, line.tunables, Device::cpu(),

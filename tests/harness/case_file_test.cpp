@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "core/elements.hpp"
 #include "opwright/error.hpp"
+#include "opwright/sdk/elements.hpp"
 
 namespace opwright {
 namespace {

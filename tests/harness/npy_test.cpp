@@ -7,9 +7,9 @@
 
 #include <cstring>
 
-#include "harness/compare.hpp"
-#include "harness/data.hpp"
 #include "opwright/error.hpp"
+#include "testing/compare.hpp"
+#include "testing/data.hpp"
 
 namespace opwright {
 namespace {

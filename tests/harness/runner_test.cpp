@@ -1,4 +1,4 @@
-#include "harness/runner.hpp"
+#include "testing/runner.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,12 +6,12 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "harness/compare.hpp"
-#include "harness/data.hpp"
-#include "harness/junit.hpp"
-#include "harness/suite.hpp"
-#include "harness/trial.hpp"
 #include "spec/spec.hpp"
+#include "testing/compare.hpp"
+#include "testing/data.hpp"
+#include "testing/junit.hpp"
+#include "testing/suite.hpp"
+#include "testing/trial.hpp"
 
 namespace opwright {
 namespace {
@@ -147,7 +147,7 @@ TEST(PlantedFault, AnAssumedAlignment) {
 
 TEST(Runner, WithNothingToCompareAgainstACaseFails) {
   const Operator op(std::make_shared<OpSpec>(group_norm().spec()),
-                    {.plan_cpu = group_norm().implementation().plan_cpu});
+                    {.cpu = group_norm().implementation().cpu});
   EXPECT_THAT(run_case(op, small_case(), Device::cpu()).failure, HasSubstr("nothing to compare"));
 }
 
@@ -183,7 +183,7 @@ TEST(Runner, ARefusalPassesOnlyIfItIsExpectedAndNamesTheCause) {
 // Their expected values come from outside the references.
 TEST(References, GiveWhatTheCaseFilesExpect) {
   int checked = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator("src/ops")) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("operators")) {
     if (entry.path().extension() != ".json") continue;
     const Suite suite = load_suite(entry.path(), "");
     for (Case test : suite.cases) {

@@ -1,4 +1,4 @@
-#include "kernels/cuda/divisor.hpp"
+#include "opwright/sdk/cuda/divisor.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -12,10 +12,10 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/cpu/parallel.hpp"
-#include "kernels/cpu/policy.hpp"
-#include "kernels/cpu/worker_pool.hpp"
 #include "opwright/error.hpp"
+#include "opwright/sdk/cpu/parallel.hpp"
+#include "opwright/sdk/cpu/policy.hpp"
+#include "sdk/cpu/worker_pool.hpp"
 
 namespace opwright::cpu {
 namespace {

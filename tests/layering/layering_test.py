@@ -14,27 +14,24 @@ BUILDS_ON = {
     "expr": ["core"],
     "spec": ["expr"],
     "formats": ["spec"],
-    "kernels": ["core"],
-    "op": ["spec", "kernels"],
-    "library": ["op", "formats"],
-    "ops": ["op", "formats"],
-    "api": ["library", "ops"],
-    "harness": ["ops"],
+    "sdk": ["expr"],
+    "runtime": ["formats", "sdk"],
+    "api": ["runtime"],
     "generate": ["formats"],
-    "model": ["spec"],
-    "family": ["kernels"],
-    "workload": ["harness"],
+    "model": ["runtime"],
+    "testing": ["runtime"],
     "host": ["api"],
-    "driver": ["api", "harness", "model"],
-    "doctor": ["library", "model"],
-    "cli": ["api", "harness", "generate", "doctor"],
+    "driver": ["api", "testing", "model"],
+    "doctor": ["model"],
+    "cli": ["api", "testing", "generate", "doctor"],
 }
-# The code of a host that plays the runtime's part for `test` and `doctor`, and is in no plugin.
-DRIVER = re.compile(r"src/hosts/\w+/driver/")
-# The typed C++ functions, each library's list of other people's names, and what reads ONNX.
+# The code that plays a runtime's part for `test` and `doctor`, and is in no plugin.
+DRIVER = re.compile(r"src/testing/(onnxruntime|tensorrt)/")
+# The typed C++ functions, each library's list of other people's names, what reads ONNX, and the
+# shorthands of benchmarks.
 MAY_NAME_OPERATORS = re.compile(
     r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/model/"
-    r"|src/doctor/parser_checks\.cpp|src/spec/node_names\.cpp"
+    r"|src/doctor/parser_checks\.cpp|src/spec/node_names\.cpp|src/testing/workloads/"
 )
 
 
@@ -43,28 +40,28 @@ def reach(layer):
 
 
 def place_of(path):
-    """A file's layer, and the folder of its operator family or host if it is in one."""
+    """A file's layer, and its runtime if it belongs to one."""
     top, *rest = PurePosixPath(path).parts
     if top == "include":
         return top, None
-    if rest[0] == "hosts":
-        return "driver" if DRIVER.match(path) else "host", f"hosts/{rest[1]}"
-    if rest[0] == "ops" and len(rest) > 2:
-        return "workload" if rest[2] == "bench" else "family", f"ops/{rest[1]}"
-    return rest[0], None
+    if DRIVER.match(path):
+        return "driver", rest[1]
+    return ("host", rest[1]) if rest[0] == "hosts" else (rest[0], None)
 
 
 def may_include(path, header):
-    layer, folder = place_of(path)
+    if path.startswith("operators/"):
+        return (ROOT / "operators" / path.split("/")[1] / "src" / header).is_file()
+    layer, runtime = place_of(path)
     target = ("include/" if header.startswith("opwright/") else "src/") + header
-    target_layer, target_folder = place_of(target)
+    target_layer, target_runtime = place_of(target)
     if target_layer == "driver":
-        return layer in ("cli", "doctor") or (layer == "driver" and folder == target_folder)
-    return folder == target_folder if target_folder else target_layer in reach(layer)
+        return layer in ("cli", "doctor") or (layer == "driver" and runtime == target_runtime)
+    return runtime == target_runtime if target_runtime else target_layer in reach(layer)
 
 
 def sources():
-    for path in [*ROOT.glob("include/**/*"), *ROOT.glob("src/**/*")]:
+    for path in [*ROOT.glob("include/**/*"), *ROOT.glob("src/**/*"), *ROOT.glob("operators/**/*")]:
         if path.suffix in (".h", ".hpp", ".cpp", ".cu", ".cuh"):
             yield str(path.relative_to(ROOT)), re.sub(r"//.*", "", path.read_text())
 
@@ -80,15 +77,15 @@ def test_each_file_includes_only_what_its_layer_builds_on():
 
 
 def test_an_operator_is_named_only_in_its_own_folder():
-    specs = list(ROOT.glob("src/ops/*/*.yaml"))
+    specs = list(ROOT.glob("operators/*/spec.yaml"))
     assert specs
     strays = {
         (path, name)
         for path, text in sources()
         for spec in specs
-        for name in (spec.stem, spec.parent.name)
+        for name in (*re.findall(r"name: (\w+)", spec.read_text()), spec.parent.name)
         if name in text
-        and not path.startswith(f"src/ops/{spec.parent.name}/")
+        and not path.startswith(f"operators/{spec.parent.name}/")
         and not MAY_NAME_OPERATORS.match(path)
     }
     assert strays == set()
@@ -100,12 +97,11 @@ def test_an_operator_is_named_only_in_its_own_folder():
         ("src/expr/a.cpp", "spec/spec.hpp"),
         ("include/opwright/a.hpp", "core/fail.hpp"),
         ("src/model/a.cpp", "hosts/one/a.hpp"),
-        ("src/ops/one/a.cpp", "ops/other/a.hpp"),
-        ("src/ops/one/a.cpp", "hosts/one/a.hpp"),
-        ("src/ops/one/a.cpp", "harness/data.hpp"),
-        ("src/hosts/one/a.cpp", "ops/one/a.hpp"),
+        ("operators/group_norm/src/a.cpp", "core/fail.hpp"),
+        ("operators/group_norm/src/a.cpp", "hosts/one/a.hpp"),
         ("src/hosts/one/a.cpp", "hosts/other/a.hpp"),
-        ("src/hosts/one/a.cpp", "hosts/one/driver/a.hpp"),
+        ("src/hosts/tensorrt/a.cpp", "testing/tensorrt/a.hpp"),
+        ("src/model/a.cpp", "testing/tensorrt/a.hpp"),
     ],
 )
 def test_a_breach_is_noticed(path, header):

@@ -43,7 +43,7 @@ class Reader:
         self.folder = folder
         self.python = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         # Copies, since some commands write there.
-        for name in ["bench", "docs", "examples", "src/ops"]:
+        for name in ["bench", "docs", "examples", "operators"]:
             shutil.copytree(ROOT / name, folder / name)
         (folder / "build").symlink_to(BUILD)
         for model in Path(__file__).parent.glob("models/*.onnxtxt"):

@@ -69,7 +69,7 @@ def run_cases(cases, device="cpu"):
 
 
 def test_every_conformance_case():
-    run_cases(ROOT.glob("src/ops/*/cases/*.json"))
+    run_cases(ROOT.glob("operators/*/cases/*.json"))
 
 
 @pytest.mark.skipif(
@@ -78,7 +78,7 @@ def test_every_conformance_case():
     reason="it needs a GPU and the package onnxruntime-gpu",
 )
 def test_every_conformance_case_in_the_cuda_provider():
-    run_cases(ROOT.glob("src/ops/*/cases/*.json"), "cuda")
+    run_cases(ROOT.glob("operators/*/cases/*.json"), "cuda")
 
 
 def test_residual_block_matches_the_same_block_in_standard_operators():

@@ -1,5 +1,5 @@
 opwright_test(ops
-  SOURCES checks.cpp problems.cpp cpu_kernels_test.cpp crop_and_resize_test.cpp group_norm_test.cpp
+  SOURCES checks.cpp policies.cpp problems.cpp cpu_kernels_test.cpp crop_and_resize_test.cpp group_norm_test.cpp
     huge_test.cpp load_test.cpp robustness_test.cpp scatter_elements_test.cpp streams_test.cpp
   LINK opwright_workloads)
 if(OPWRIGHT_HAS_CUDA)
@@ -7,7 +7,7 @@ if(OPWRIGHT_HAS_CUDA)
   target_link_libraries(ops_test PRIVATE CUDA::cudart_static)
 endif()
 
-file(GLOB case_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/*/cases/*.json)
+file(GLOB case_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/*/cases/*.json)
 add_test(NAME Cases/Cpu COMMAND opwright_cli test ${case_files} --device cpu)
 add_test(NAME Cases/Cuda COMMAND opwright_cli test ${case_files} --device cuda)
 set_tests_properties(Cases/Cuda PROPERTIES SKIP_REGULAR_EXPRESSION "there is no usable GPU")

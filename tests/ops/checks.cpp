@@ -6,7 +6,8 @@
 
 #include "core/gpu.hpp"
 #include "core/text.hpp"
-#include "kernels/workspace_limit.hpp"
+#include "ops/policies.hpp"
+#include "opwright/sdk/workspace.hpp"
 #include "spec/spec.hpp"
 
 namespace opwright {
@@ -85,10 +86,17 @@ void set_element(const TensorView& tensor, std::int64_t index, double value) {
   write_elements(tensor, index, std::array{value});
 }
 
+std::size_t workspace_limit_of(const Call& call) {
+  std::size_t bytes = 0;
+  for (const auto* tensors : {&call.inputs, &call.outputs}) {
+    for (const auto& tensor : *tensors) bytes += tensor ? tensor->storage_bytes() : 0;
+  }
+  return 2 * bytes + 1'000'000;
+}
+
 std::vector<Plan> every_plan(const Trial& trial, Device device) {
-  const Implementation& code = trial.op().implementation();
   std::vector<Plan> plans = {trial.op().plan(trial.call(), {device})};
-  for (const Tunables& tunables : device.is_cuda() ? code.cuda_policies : code.cpu_policies) {
+  for (const Tunables& tunables : stress_policies(trial.op(), device)) {
     plans.push_back(trial.op().plan(trial.call(), {device, tunables}));
   }
   return plans;
@@ -109,7 +117,7 @@ std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits b
   try {
     Trial trial(workload.op, workload.test);
     const std::vector<Plan> plans = every_plan(trial, device);
-    EXPECT_LE(plans.front().workspace_size(), workspace_limit(trial.call()))
+    EXPECT_LE(plans.front().workspace_size(), workspace_limit_of(trial.call()))
         << describe(trial, plans.front());
     Rig rig(trial, plans.front());
     for (const Plan& plan : plans) {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "harness/rig.hpp"
-#include "harness/workload.hpp"
 #include "ops/problems.hpp"
+#include "testing/rig.hpp"
+#include "testing/workload.hpp"
 
 namespace opwright {
 
@@ -55,5 +55,8 @@ enum class Bits : std::uint8_t { may_vary, repeat };
 
 /// Expects the reference's result under every plan. Returns the outputs of the default one.
 std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits bits);
+
+/// What no default plan may exceed: twice the inputs and outputs together, and a megabyte.
+std::size_t workspace_limit_of(const Call& call);
 
 }  // namespace opwright

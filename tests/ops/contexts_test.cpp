@@ -4,8 +4,8 @@
 
 #include "core/cuda_driver.hpp"
 #include "core/gpu.hpp"
-#include "harness/graph.hpp"
 #include "ops/families.hpp"
+#include "testing/graph.hpp"
 
 namespace opwright {
 namespace {

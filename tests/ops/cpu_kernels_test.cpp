@@ -2,7 +2,7 @@
 // for.
 
 // clang-format off
-#include "kernels/cpu/simd_targets.hpp"
+#include "opwright/sdk/cpu/simd_targets.hpp"
 #include <hwy/targets.h>
 // clang-format on
 
@@ -14,10 +14,10 @@
 #include <cstring>
 #include <numeric>
 
-#include "kernels/cpu/dispatch.hpp"
-#include "kernels/cpu/worker_pool.hpp"
-#include "kernels/workspace_limit.hpp"
 #include "ops/checks.hpp"
+#include "opwright/sdk/cpu/dispatch.hpp"
+#include "opwright/sdk/workspace.hpp"
+#include "sdk/cpu/worker_pool.hpp"
 
 namespace opwright {
 namespace {
@@ -126,7 +126,7 @@ TEST_P(CpuKernels, StayInBoundsAndGiveTheSameBitsForAnyThreadCount) {
       for (const int workers : {2, 7, 200}) {
         const Plan plan = trial.op().plan(
             trial.call(), {.tunables = {{"WORKERS", workers}, {"STREAM", workers % 2}}});
-        EXPECT_LE(plan.workspace_size(), workspace_limit(trial.call())) << describe(trial, plan);
+        EXPECT_LE(plan.workspace_size(), workspace_limit_of(trial.call())) << describe(trial, plan);
         EXPECT_TRUE(std::ranges::equal(alone, run(plan, inputs, &pool), have_same_bits))
             << describe(trial, plan);
       }

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "harness/poison.hpp"
 #include "ops/checks.hpp"
 #include "spec/spec.hpp"
+#include "testing/poison.hpp"
 
 namespace opwright {
 namespace {

@@ -7,9 +7,9 @@
 #include <list>
 #include <thread>
 
-#include "harness/floor.hpp"
-#include "harness/graph.hpp"
 #include "ops/checks.hpp"
+#include "testing/floor.hpp"
+#include "testing/graph.hpp"
 
 namespace opwright {
 namespace {

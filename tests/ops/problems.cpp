@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "harness/data.hpp"
+#include "testing/data.hpp"
 
 namespace opwright {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <random>
 
-#include "core/elements.hpp"
-#include "harness/poison.hpp"
 #include "ops/families.hpp"
+#include "opwright/sdk/elements.hpp"
+#include "testing/poison.hpp"
 
 namespace opwright {
 namespace {

@@ -3,8 +3,8 @@
 #include <future>
 #include <list>
 
-#include "harness/graph.hpp"
 #include "ops/families.hpp"
+#include "testing/graph.hpp"
 
 namespace opwright {
 namespace {

@@ -6,7 +6,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(python_harness NOMINSIZE NB_SUPPRESS_WARNINGS harness.cpp)
-target_link_libraries(python_harness PRIVATE opwright_harness opwright_api)
+target_link_libraries(python_harness PRIVATE opwright_testing opwright_api)
 target_compile_options(python_harness PRIVATE -O0)
 target_link_options(python_harness PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(python_harness PROPERTIES

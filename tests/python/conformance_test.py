@@ -9,7 +9,7 @@ from opwright import _arrays, _native
 
 import harness
 
-OWN_FILES = sorted(Path(__file__).parents[2].glob("src/ops/*/cases/*.json"))
+OWN_FILES = sorted(Path(__file__).parents[2].glob("operators/*/cases/*.json"))
 FUNCTIONS = {function.name: function for function in _native.builtin_functions()}
 NO_BFLOAT16 = "this library cannot exchange bfloat16"
 DLPACK_BFLOAT = 4

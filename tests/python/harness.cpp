@@ -6,11 +6,11 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "api/dlpack.hpp"
+#include "core/dlpack.hpp"
 #include "core/fail.hpp"
-#include "harness/runner.hpp"
-#include "harness/suite.hpp"
 #include "spec/spec.hpp"
+#include "testing/runner.hpp"
+#include "testing/suite.hpp"
 
 namespace opwright {
 namespace {

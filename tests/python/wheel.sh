@@ -7,7 +7,7 @@ wheel=${1:+$(realpath "$1")}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-git -C "$root" archive HEAD src/ops tests/python | tar x
+git -C "$root" archive HEAD operators tests/python | tar x
 
 python3 -m venv venv
 pip() { venv/bin/pip --quiet --disable-pip-version-check "$@"; }
@@ -21,5 +21,5 @@ fi
 du -h "$wheel"
 pip install "$wheel" numpy onnxruntime pytest
 
-venv/bin/opwright test src/ops/*/cases/*.json
+venv/bin/opwright test operators/*/cases/*.json
 venv/bin/python -m pytest -q tests/python/{functions_test.py,installed.py}

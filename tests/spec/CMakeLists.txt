@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-opwright_test(spec SOURCES ${sources} LINK opwright_harness)
+opwright_test(spec SOURCES ${sources} LINK opwright_testing)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # Reference scripts run under the python3 on PATH, which needs NumPy.

@@ -37,7 +37,7 @@ TEST(Bind, TheChannelAxisFollowsAnAttribute) {
               }),
               AllOf(HasSubstr("'gamma'"), HasSubstr("C = 3")));
   EXPECT_THAT(error_of([&] {
-                bind_skip(f32({2, 8, 3}), f32({2, 8, 1}), first);
+                bind_skip(f32({2, 8, 3}), f32({2, 8, 2}), first);
               }),
               HasSubstr("input 'skip'"));
 }
@@ -110,9 +110,9 @@ TEST(Bind, RefusalsNameTheCause) {
               HasSubstr("negative stride"));
   EXPECT_THAT(error_of([] { bind_skip(f32({-2, 8}), f32({2, 8})); }), HasSubstr("negative extent"));
   EXPECT_THAT(error_of([] {
-                find_operator("GroupNorm").bind({f32({2, 8})}, {{"groups", 1}});
+                find_operator("SkipGroupNorm").bind({f32({2, 8})}, {{"groups", 1}});
               }),
-              HasSubstr("'gamma' is required"));
+              HasSubstr("'skip' is required"));
   EXPECT_THAT(error_of([] { find_operator("groupnorm"); }), HasSubstr("did you mean 'GroupNorm'"));
 }
 
@@ -184,10 +184,10 @@ TEST(Bind, AShapeFunctionAddsToTheSpecButCannotContradictIt) {
     OpSpec spec = spec_from(
         "{name: Trim, inputs: {x: {}}, attributes: {trim: {type: int32}}, outputs: {y: {shape: " +
         shape + "}}}");
-    spec.shape_function = [](ShapeCall& call) {
+    spec.shape_function = std::make_shared<ShapeFunction>([](ShapeCall& call) {
       const Sizes& x = call.inputs[0];
       call.outputs[0] = {max(x[0], 3), ceil_div(x[1], 2) - call.attributes["trim"].as_int()};
-    };
+    });
     return bind_call(spec, {f32({2, 9})}, {{"trim", trim}});
   };
   EXPECT_EQ(output_of(bind("[3, _]", 1)).shape, Dims({3, 4}));

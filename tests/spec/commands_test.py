@@ -13,7 +13,7 @@ import jsonschema
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILT_IN = sorted(ROOT.glob("src/ops/*/*.yaml"))
+BUILT_IN = sorted(ROOT.glob("operators/*/spec.yaml"))
 FOREIGN = sorted(ROOT.glob("tests/spec/data/*.y*ml"))
 SCHEMA = json.loads((ROOT / "schema/opwright.schema.json").read_text())
 EXTERNAL = os.environ.get("OPWRIGHT_EXTERNAL_DATA", "")
@@ -45,7 +45,9 @@ class CommandTest(unittest.TestCase):
 class SpecCommands(CommandTest):
     def test_list_names_every_built_in_spec(self):
         names = re.findall(r"^\w+$", self.opwright("list").stdout, re.MULTILINE)
-        self.assertEqual(names, sorted(path.stem for path in BUILT_IN))
+        self.assertEqual(
+            names, sorted(re.findall(r"name: (\w+)", "".join(map(Path.read_text, BUILT_IN))))
+        )
 
     def test_built_in_specs_are_clean(self):
         self.opwright("check", "--strict", *BUILT_IN)

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "opwright/operator.hpp"
+#include "planners.hpp"
 #include "spec/support.hpp"
 
 namespace opwright {
@@ -40,7 +41,7 @@ class PlanTest : public testing::Test {
 
   Operator op_{std::make_shared<OpSpec>(spec_from("{name: Add, inputs: {a: {shape: [N]}, b: {like: "
                                                   "a}}, outputs: {y: {like: a, in_place: a}}}")),
-               {.plan_cpu = plan_probe}};
+               {.cpu = planning_with(plan_probe)}};
   std::array<float, 16> memory_{};
   Buffer workspace_{Device::cpu(), 512};
 };

@@ -1,14 +1,14 @@
-#include "harness/spec_suite.hpp"
+#include "testing/spec_suite.hpp"
 
 #include <cstdlib>
 #include <set>
 
 #include "core/files.hpp"
-#include "harness/runner.hpp"
-#include "harness/shape_search.hpp"
-#include "harness/trial.hpp"
 #include "spec/signatures.hpp"
 #include "spec/support.hpp"
+#include "testing/runner.hpp"
+#include "testing/shape_search.hpp"
+#include "testing/trial.hpp"
 
 namespace opwright {
 namespace {
@@ -80,9 +80,9 @@ TEST_F(SpecSuite, ExpandsConfigsAndSaysWhatIsMissing) {
   EXPECT_THAT(suite.cases.at(3).name, testing::StartsWith("sums/axis=-1/shape1="));
   EXPECT_EQ(names_of(suite.cases), names_of(load(kScatter).cases));
 
-  suite.op = {std::make_shared<OpSpec>(suite.op.spec()),
-              {.plan_cpu = suite.op.implementation().plan_cpu,
-               .input_range = suite.op.implementation().input_range}};
+  suite.op = {
+      std::make_shared<OpSpec>(suite.op.spec()),
+      {.cpu = suite.op.implementation().cpu, .input_range = suite.op.implementation().input_range}};
   EXPECT_THAT(failures(suite), Each(HasSubstr("nothing to compare")));
 }
 

@@ -1,5 +1,5 @@
 opwright_test(tensorrt SOURCES layer_test.cpp parser_test.cpp settings_test.cpp
-  LINK opwright_tensorrt_driver opwright_harness)
+  LINK opwright_tensorrt_driver opwright_testing)
 
 if(NOT OPWRIGHT_TENSORRT_MAJORS)
   add_test(NAME TensorRt.Plugins COMMAND ${CMAKE_COMMAND} -E echo "${OPWRIGHT_TENSORRT_ABSENCE}")
@@ -23,7 +23,7 @@ target_link_libraries(tensorrt_test PRIVATE sample_operators opwright_tensorrt_t
 target_compile_definitions(tensorrt_test PRIVATE SAMPLE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(tensorrt_test opwright_c)
 
-file(GLOB cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/*/cases/*.json)
+file(GLOB cases CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/operators/*/cases/*.json)
 foreach(major IN LISTS OPWRIGHT_TENSORRT_MAJORS)
   add_library(sample_${major} MODULE)
   target_link_libraries(sample_${major} PRIVATE

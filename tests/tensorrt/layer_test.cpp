@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 
 #include "expr/symbols.hpp"
-#include "harness/data.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
 #include "hosts/tensorrt/layer/runner.hpp"
 #include "tensorrt/support.hpp"
+#include "testing/data.hpp"
 
 namespace opwright::tensorrt {
 namespace {
@@ -222,11 +222,12 @@ TEST(TensorRtWorkspace, TheBoundsCoverTheirPlansOnCuda) {
   const auto check = [](const char* name, const InputDescs& inputs, const Attributes& attributes) {
     const Operator& op = find_operator(name);
     const Call call = op.bind(inputs, attributes);
-    const Target target{Device::cuda()};
-    EXPECT_LE(op.plan(call, target).workspace_size(),
-              op.implementation().cuda_workspace_bound(call, target))
-        << fmt::format("{} of {} with {}", name, to_string(inputs[0].value_or(TensorDesc())),
-                       to_string(inputs[1].value_or(TensorDesc())));
+    const Instance instance(op, attributes, Device::cuda());
+    for (const Tunables& tunables : instance.candidates(call)) {
+      EXPECT_LE(instance.plan(call, tunables).workspace_size(), instance.workspace_bound(call))
+          << fmt::format("{} of {} with {}", name, to_string(inputs[0].value_or(TensorDesc())),
+                         to_string(inputs[1].value_or(TensorDesc())));
+    }
   };
   const std::array reductions = {"none", "add", "mul", "max", "mean"};
   for (int i = 0; i < 2000; ++i) {

@@ -1,9 +1,9 @@
 // A user's library and our own, built for each TensorRT, through TensorRT's interfaces.
 
-#include "hosts/tensorrt/driver/library.hpp"
-#include "harness/hosts.hpp"
+#include "testing/tensorrt/library.hpp"
 #include "tensorrt/sample_operators.hpp"
 #include "tensorrt/support.hpp"
+#include "testing/hosts.hpp"
 
 namespace opwright::tensorrt {
 namespace {

@@ -1,4 +1,4 @@
-#include "hosts/tensorrt/driver/parser.hpp"
+#include "testing/tensorrt/parser.hpp"
 #include "tensorrt/support.hpp"
 
 namespace opwright::tensorrt {

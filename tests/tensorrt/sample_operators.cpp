@@ -3,8 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/elements.hpp"
 #include "formats/spec_file.hpp"
+#include "opwright/sdk/elements.hpp"
+#include "planners.hpp"
 
 namespace opwright::tensorrt {
 namespace {
@@ -87,11 +88,11 @@ class SampleKernel final : public Kernel {
 Operator sample(const char* spec) {
   const SpecFile file = read_specs("sample.yaml", spec);
   file.diagnostics.throw_errors();
-  const Planner plan = [](const Call& call, const Target&) -> std::unique_ptr<Kernel> {
+  const PlanFunction plan = [](const Call& call, const Target&) -> std::unique_ptr<Kernel> {
     return std::make_unique<SampleKernel>(call);
   };
   return {std::make_shared<const OpSpec>(file.specs.at(0)),
-          {.plan_cpu = plan, .reference = compute}};
+          {.cpu = planning_with(plan), .reference = compute}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ if torch.__version__ < "2.11.dev0":
     raise ImportError(f"opwright needs PyTorch 2.11 or later, but this is {torch.__version__}")
 
 from opwright.torch._accelerate import accelerate, report
+from opwright.torch._instance import Instance
 from opwright.torch._register import load_library
 
-__all__ = ["accelerate", "load_library", "report"]
+__all__ = ["Instance", "accelerate", "load_library", "report"]

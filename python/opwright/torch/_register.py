@@ -1,6 +1,7 @@
 """Makes PyTorch operators of opwright's, from their specs alone."""
 
 import os
+import weakref
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from torch.autograd import forward_ad
 
 from opwright import _native
+from opwright.torch import _onnx
 from opwright.torch._gradient import RefusedGradient
 
 _TENSORS = _native.TorchTensors()
@@ -19,6 +21,9 @@ _OWN_NAMESPACE = "opwright"
 
 # By namespace, with the file that each came from. One that is dropped takes its operators with it.
 _libraries: dict[str, tuple[Path, torch.library.Library]] = {}
+
+# By each operator's qualified name, those of the form of it that `Instance` calls.
+instance_kernels: dict[str, "_Kernels"] = {}
 
 
 def load_library(path: str | os.PathLike[str]) -> None:
@@ -38,15 +43,31 @@ def _register(file: Path, functions: Iterable[_native.Function], namespace: str)
     overloads = {}
     library = torch.library.Library(namespace, "DEF")
     for function in functions:
-        name = library.define(function.torch_schema(), tags=_TAGS)
-        overload = overloads[name] = getattr(getattr(torch.ops, namespace), name).default
-        kernels = _Kernels(function, overload)
-        for backend in _BACKENDS:
-            library.impl(name, kernels.run, backend)
-        library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
-        torch.library.register_fake(overload, kernels.fake, lib=library)
+        name, parameters = function.torch_schema().split("(", 1)
+        overloads[name] = _define(library, name, parameters, function, _Kernels).overload
+        of_instance = _define(
+            library, f"{name}_instance", f"Tensor _owner, {parameters}", function, _InstanceKernels
+        )
+        instance_kernels[f"{namespace}::{name}"] = of_instance
     _libraries[namespace] = (file, library)
     return overloads
+
+
+def _define(
+    library: torch.library.Library,
+    name: str,
+    parameters: str,
+    function: _native.Function,
+    kind: type["_Kernels"],
+) -> "_Kernels":
+    library.define(f"{name}({parameters}", tags=_TAGS)
+    overload = getattr(getattr(torch.ops, library.ns), name).default
+    kernels = kind(function, overload)
+    for backend in _BACKENDS:
+        library.impl(name, kernels.run, backend)
+    library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
+    torch.library.register_fake(overload, kernels.fake, lib=library)
+    return kernels
 
 
 def _plain_keys(backend: str) -> Any:
@@ -72,15 +93,15 @@ class _Kernels:
         return self.function.run(_TENSORS, arguments)
 
     def fake(self, *arguments: Any) -> Any:
-        inputs = arguments[: self.function.input_count]
-        devices = {tensor.device for tensor in inputs if tensor is not None}
+        arguments = self._of_function(arguments)
+        devices = {tensor.device for tensor in self._inputs(arguments) if tensor is not None}
         if len(devices) != 1:
             names = " and ".join(sorted(map(str, devices)))
             raise ValueError(f"{self.function.name}: the inputs are on {names}, not on one device")
         (device,) = devices
         return self._result(
             torch.empty_permuted(sizes, axes, dtype=dtype, device=device)
-            for dtype, sizes, axes in self.function.infer_outputs(_TENSORS, arguments)
+            for dtype, sizes, axes in self.function.infer_outputs(_TENSORS, arguments, _new_size)
         )
 
     def autograd(self, keys: Any, *arguments: Any) -> Any:
@@ -88,39 +109,60 @@ class _Kernels:
         needs_gradient = needs_gradient or forward_ad._current_level >= 0
         if not needs_gradient and keys.raw_repr() in _PLAIN_KEYS:
             # A second trip through the dispatcher would end here too, and cost as much again.
-            return self.function.run(_TENSORS, arguments)
+            return self.run(*arguments)
+        own = self._of_function(arguments)
         if torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export():
-            return self._onnx_node(arguments)
+            return self.export_to_onnx(own)
         with torch._C._AutoDispatchBelowAutograd():
             result = self.overload.redispatch(keys & torch._C._after_autograd_keyset, *arguments)
         if not needs_gradient:
             return result
         outputs = result if isinstance(result, list) else [result]
-        inputs = arguments[: self.function.input_count]
-        return self._result(RefusedGradient.apply(self.overload.name(), outputs, *inputs))
-
-    def _onnx_node(self, arguments: tuple[Any, ...]) -> Any:
-        outputs = self.function.infer_outputs(_TENSORS, arguments)
-        attributes = self.function.plugin_fields(arguments, len(outputs))
-        attributes["plugin_version"] = self.function.version
-        attributes["plugin_namespace"] = self.plugin_namespace
-        inputs = list(arguments[: self.function.input_count])
-        while inputs[-1] is None:
-            inputs.pop()
+        weights = [
+            value for value in own[self.function.input_count :] if isinstance(value, torch.Tensor)
+        ]
         return self._result(
-            torch.onnx.ops.symbolic_multi_out(
-                f"{self.onnx_domain}::{self.function.node_name}",
-                inputs,
-                attributes,
-                dtypes=[dtype for dtype, _, _ in outputs],
-                shapes=[sizes for _, sizes, _ in outputs],
-                version=1,
-            )
+            RefusedGradient.apply(self.overload.name(), outputs, *self._inputs(own), *weights)
         )
+
+    def export_to_onnx(self, arguments: tuple[Any, ...]) -> Any:
+        node = _onnx.Node(self.function, _TENSORS, self.onnx_domain, self.plugin_namespace)
+        return self._result(node.emit(self._inputs(arguments), arguments))
+
+    def _of_function(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return arguments
+
+    def _inputs(self, arguments: tuple[Any, ...]) -> list[Any]:
+        *first, last = arguments[: self.function.input_count]
+        return [*first, *last] if isinstance(last, list | tuple) else [*first, last]
 
     def _result(self, outputs: Iterable[torch.Tensor]) -> Any:
         tensors = list(outputs)
         return tensors[0] if self.function.output_count == 1 else tensors
+
+
+class _InstanceKernels(_Kernels):
+    """The same, after a first argument that owns the node. It lasts as long as that tensor."""
+
+    def __init__(self, function: _native.Function, overload: Any) -> None:
+        super().__init__(function, overload)
+        self.nodes: weakref.WeakKeyDictionary[torch.UntypedStorage, _native.Node] = (
+            weakref.WeakKeyDictionary()
+        )
+
+    def run(self, *arguments: Any) -> Any:
+        owner, own = arguments[0].untyped_storage(), arguments[1:]
+        node = self.nodes.get(owner)
+        if node is None:
+            node = self.nodes.setdefault(owner, _native.Node(self.function, _TENSORS, own))
+        return self.function.run(_TENSORS, own, node)
+
+    def _of_function(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return arguments[1:]
+
+
+def _new_size(output: int, bound: Any) -> Any:
+    return torch.library.get_ctx().new_dynamic_size(max=bound if isinstance(bound, int) else None)
 
 
 builtin_overloads = _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)

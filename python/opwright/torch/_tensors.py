@@ -7,9 +7,6 @@ import torch
 from opwright._arrays import refuse_mask
 from opwright.torch._register import builtin_overloads
 
-# None is freed, because a captured CUDA graph may still read it.
-_constants: dict[tuple[float, int, torch.device], torch.Tensor] = {}
-
 
 def adopt(array: Any) -> Any:
     if hasattr(array, "__torch_function__"):
@@ -18,26 +15,15 @@ def adopt(array: Any) -> Any:
     return torch.as_tensor(array)
 
 
-def constant(value: float, count: int, neighbour: Any) -> Any:
-    if not torch.compiler.is_compiling() and type(neighbour) is torch.Tensor:
-        key = (value, count, neighbour.device)
-        if key in _constants:
-            return _constants[key]
-        if _makes_lasting_tensors(neighbour):
-            # A copy from the CPU waits, so that any stream may read the result.
-            values = torch.full((count,), value, dtype=torch.float32, device="cpu")
-            return _constants.setdefault(key, values.to(neighbour.device))
-    return neighbour.new_full((count,), value, dtype=torch.float32)
-
-
-def _makes_lasting_tensors(neighbour: Any) -> bool:
-    """Under a mode, a transform or a capture, a new tensor may only stand for its values."""
-    return not (
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or (neighbour.is_cuda and torch.cuda.is_current_stream_capturing())
-    )
-
-
 def call(name: str, *arguments: Any) -> Any:
+    if name.endswith("GroupNorm") and torch.compiler.is_exporting():
+        arguments = _with_affine(*arguments)
     return builtin_overloads[name](*arguments)
+
+
+def _with_affine(x: Any, gamma: Any, beta: Any, *others: Any) -> tuple[Any, ...]:
+    """TensorRT cannot leave out an input in the middle, so an exported norm has both."""
+    channels = x.shape[1:2]
+    gamma = x.new_ones(channels, dtype=torch.float32) if gamma is None else gamma
+    beta = x.new_zeros(channels, dtype=torch.float32) if beta is None else beta
+    return x, gamma, beta, *others

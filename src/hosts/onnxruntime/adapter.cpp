@@ -28,6 +28,7 @@ OrtStatus* status_of(const OrtApi& api, const Body& body) noexcept {
 }
 
 OrtCustomOpInputOutputCharacteristic presence_of(const TensorSpec& tensor) {
+  if (tensor.variadic) return INPUT_OUTPUT_VARIADIC;
   return tensor.optional ? INPUT_OUTPUT_OPTIONAL : INPUT_OUTPUT_REQUIRED;
 }
 
@@ -39,18 +40,44 @@ std::size_t first_output_replaces_first_input(int** inputs, int** outputs) {
   return 1;
 }
 
+struct Signature {
+  InputTypes inputs;
+  std::vector<DType> outputs;
+};
+
+// The runtime takes a node's output types from the custom operator that its inputs match. Other
+// inputs' types are left to the spec, whose refusals say more than the runtime's.
+std::vector<Signature> signatures_of(const OpSpec& spec) {
+  std::vector<Signature> signatures;
+  for (const InputTypes& types : type_signatures(spec)) {
+    Signature& signature = signatures.emplace_back(Signature{types});
+    for (const OutputType& type : infer_types(spec, types)) signature.outputs.push_back(type.dtype);
+  }
+  // Shape inference says which of these an attribute has chosen.
+  for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
+    if (spec.outputs[i].type_from.empty()) continue;
+    for (Signature& signature : std::exchange(signatures, {})) {
+      for (const DType dtype : spec.outputs[i].dtypes) {
+        signature.outputs[i] = dtype;
+        signatures.push_back(signature);
+      }
+    }
+  }
+  return signatures;
+}
+
 // One operator, for one provider and one signature.
 class CustomOp : public OrtCustomOp {
  public:
-  CustomOp(std::string name, Operator op, DeviceKind device, InputTypes inputs,
-           OptionalOutputs optional_outputs)
+  CustomOp(std::string name, Operator op, DeviceKind device, Signature signature)
       : OrtCustomOp{.version = kApiVersion},
         name_(std::move(name)),
         op_(std::move(op)),
         device_(device),
-        inputs_(std::move(inputs)),
-        outputs_(infer_types(op_.spec(), inputs_)),
-        optional_outputs_(optional_outputs) {
+        inputs_(std::move(signature.inputs)),
+        outputs_(std::move(signature.outputs)) {
+    // Shape inputs follow the others. Their types are checked with their values.
+    inputs_.resize(inputs_.size() + shape_inputs_of(op_.spec()).size());
     describe();
     connect();
   }
@@ -59,6 +86,8 @@ class CustomOp : public OrtCustomOp {
   using Handle = const OrtCustomOp*;
 
   static const CustomOp& self(Handle op) { return *static_cast<const CustomOp*>(op); }
+
+  bool is_shape_input(std::size_t i) const { return i >= op_.spec().inputs.size(); }
 
   void describe() {
     GetName = [](Handle op) { return self(op).name_.c_str(); };
@@ -71,14 +100,21 @@ class CustomOp : public OrtCustomOp {
       const std::optional<DType> dtype = self(op).inputs_[i];
       return dtype ? to_onnx(*dtype) : ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
     };
-    GetOutputType = [](Handle op, std::size_t i) { return to_onnx(self(op).outputs_[i].dtype); };
+    GetOutputType = [](Handle op, std::size_t i) { return to_onnx(self(op).outputs_[i]); };
     GetInputCharacteristic = [](Handle op, std::size_t i) {
-      return presence_of(self(op).op_.spec().inputs[i]);
+      return self(op).is_shape_input(i) ? INPUT_OUTPUT_REQUIRED
+                                        : presence_of(self(op).op_.spec().inputs[i]);
     };
     GetOutputCharacteristic = [](Handle op, std::size_t i) {
       return presence_of(self(op).op_.spec().outputs[i]);
     };
-    GetInputMemoryType = [](Handle, std::size_t) { return OrtMemTypeDefault; };
+    GetInputMemoryType = [](Handle op, std::size_t i) {
+      return self(op).is_shape_input(i) ? OrtMemTypeCPUInput : OrtMemTypeDefault;
+    };
+    GetVariadicInputMinArity = [](Handle) { return 1; };
+    GetVariadicInputHomogeneity = [](Handle op) {
+      return self(op).op_.spec().inputs.back().type_variable.empty() ? 0 : 1;
+    };
     const OpSpec& spec = op_.spec();
     if (!spec.inputs.empty() && !spec.outputs.empty() &&
         spec.outputs.front().in_place == spec.inputs.front().name) {
@@ -100,9 +136,8 @@ class CustomOp : public OrtCustomOp {
     InferOutputShapeFn = [](Handle op, OrtShapeInferContext* context) -> OrtStatus* {
       // A node that breaks the spec gets no shapes. Its kernel says why, since the runtime would
       // drop an error from here.
-      const Ort::Status dropped(status_of(Ort::GetApi(), [&] {
-        infer_node_shapes(self(op).op_.spec(), context, self(op).optional_outputs_);
-      }));
+      const Ort::Status dropped(
+          status_of(Ort::GetApi(), [&] { infer_node_shapes(self(op).op_.spec(), context); }));
       return nullptr;
     };
   }
@@ -111,17 +146,16 @@ class CustomOp : public OrtCustomOp {
   Operator op_;
   DeviceKind device_;
   InputTypes inputs_;
-  std::vector<OutputType> outputs_;
-  OptionalOutputs optional_outputs_;
+  std::vector<DType> outputs_;
 };
 
 // What sessions point to for as long as the library is loaded.
 class Registry {
  public:
-  Registry(const Domains& domains, OptionalOutputs optional_outputs) {
+  explicit Registry(const Domains& domains) {
     for (const auto& [name, domain] : domains) {
       domains_.push_back({Ort::CustomOpDomain(name.c_str()), domain.enabled_by});
-      for (const Operator& op : domain.operators) add(op, optional_outputs);
+      for (const Operator& op : domain.operators) add(op);
     }
   }
 
@@ -144,16 +178,13 @@ class Registry {
     return value == "1";
   }
 
-  // The runtime takes a node's output types from the custom operator that its inputs match.
-  // Other inputs' types are left to the spec, whose refusals say more than the runtime's.
-  void add(const Operator& op, OptionalOutputs optional_outputs) {
-    for (const InputTypes& types : type_signatures(op.spec())) {
-      const auto add_for = [&](DeviceKind device) {
+  void add(const Operator& op) {
+    for (const Signature& signature : signatures_of(op.spec())) {
+      for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::cuda}) {
+        if (!op.implementation().planner_for(device)) continue;
         for (const std::string& name : node_names(op.spec()))
-          domains_.back().domain.Add(&ops_.emplace_back(name, op, device, types, optional_outputs));
-      };
-      if (op.implementation().plan_cpu != nullptr) add_for(DeviceKind::cpu);
-      if (op.implementation().plan_cuda != nullptr) add_for(DeviceKind::cuda);
+          domains_.back().domain.Add(&ops_.emplace_back(name, op, device, signature));
+      }
     }
   }
 
@@ -169,8 +200,7 @@ OrtStatus* register_domains(OrtSessionOptions* options, const OrtApiBase* runtim
   return status_of(*runtime->GetApi(1), [&] {
     attach_to(*runtime);
     // Never destroyed: at exit the runtime, which owns the domains' memory, may be gone.
-    static const Registry* const registry =
-        std::make_unique<Registry>(list_domains(), optional_outputs_in(*runtime)).release();
+    static const Registry* const registry = std::make_unique<Registry>(list_domains()).release();
     registry->add_to(options);
   });
 }

@@ -10,4 +10,7 @@ namespace opwright::onnxruntime {
 Attributes attributes_of(const OpSpec& spec, Ort::ConstKernelInfo node);
 Attributes attributes_of(const OpSpec& spec, const OrtShapeInferContext* node);
 
+/// The values of a shape input, which the runtime keeps in host memory.
+Attribute shape_input_of(const AttributeSpec& input, Ort::ConstValue value);
+
 }  // namespace opwright::onnxruntime

@@ -1,7 +1,7 @@
 // The entry point of a generated project's library.
 
 #include "hosts/onnxruntime/adapter.hpp"
-#include "library/library.hpp"
+#include "runtime/table.hpp"
 
 namespace opwright::onnxruntime {
 
@@ -10,7 +10,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessio
                                                                        const OrtApiBase* runtime) {
   return register_domains(options, runtime, [] {
     Domains domains;
-    for (const Operator& op : make_library(glue::library_definition()).operators)
+    for (const Operator& op : make_library(opwright_library()).operators)
       domains[domain_of(op.spec())].operators.push_back(op);
     return domains;
   });

@@ -14,17 +14,18 @@ class Node {
   /// Refuses attributes that break the spec.
   Node(const Operator& op, DeviceKind device, Ort::ConstKernelInfo info);
 
-  void run(OrtKernelContext* context);
+  void run(OrtKernelContext* context) const;
 
  private:
-  static constexpr std::size_t kRememberedShapes = 128;
+  void run_sized(const Plan& plan, Views inputs, const Ort::KernelContext& context,
+                 const Context& resources) const;
 
+  /// With as many inputs as the node has.
   Operator op_;
-  DeviceKind device_;
+  Instance instance_;
   int threads_;
-  std::vector<NamedAttribute> attributes_;
+  std::vector<const AttributeSpec*> shape_inputs_;
   std::vector<std::string_view> optional_outputs_;
-  PlanCache plans_{kRememberedShapes};
 };
 
 }  // namespace opwright::onnxruntime

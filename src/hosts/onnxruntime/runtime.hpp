@@ -4,11 +4,10 @@
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
 
-#include <array>
-#include <utility>
-
 #include "core/fail.hpp"
+#include "core/text.hpp"
 #include "opwright/tensor.hpp"
+#include "spec/types.hpp"
 
 namespace opwright::onnxruntime {
 
@@ -18,9 +17,17 @@ static_assert(ORT_API_VERSION >= kApiVersion, "opwright needs the headers of ONN
 
 inline constexpr const char* kCudaProvider = "CUDAExecutionProvider";
 
+/// The runtime that this library serves.
+inline const OrtApiBase* attached_runtime = nullptr;
+
+/// 24 for ONNX Runtime 1.24.
+inline std::int64_t runtime_minor() {
+  return parse_int(split(attached_runtime->GetVersionString(), '.').at(1)).value_or(0);
+}
+
 /// Comes before any other use of the API.
 inline void attach_to(const OrtApiBase& runtime) {
-  static const OrtApiBase* const first = &runtime;
+  static const OrtApiBase* const first = attached_runtime = &runtime;
   if (&runtime != first) refuse("opwright already serves another ONNX Runtime in this process");
   static const OrtApi* const api = [&] {
     const OrtApi* found = runtime.GetApi(kApiVersion);
@@ -32,30 +39,14 @@ inline void attach_to(const OrtApiBase& runtime) {
        kApiVersion, runtime.GetVersionString());
 }
 
-inline constexpr std::array<std::pair<DType, ONNXTensorElementDataType>, 10> kElementTypes = {{
-    {DType::float32, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT},
-    {DType::float16, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16},
-    {DType::bfloat16, ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16},
-    {DType::float64, ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE},
-    {DType::int8, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8},
-    {DType::int16, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16},
-    {DType::int32, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32},
-    {DType::int64, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64},
-    {DType::uint8, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8},
-    {DType::boolean, ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL},
-}};
-
 inline ONNXTensorElementDataType to_onnx(DType dtype) {
-  for (const auto& [ours, theirs] : kElementTypes) {
-    if (ours == dtype) return theirs;
-  }
-  refuse("ONNX has no type {}", to_string(dtype));
+  return static_cast<ONNXTensorElementDataType>(onnx_type_code(dtype));
 }
 
 /// `name` is the tensor's, for the refusal of a type that opwright does not have.
 inline DType from_onnx(ONNXTensorElementDataType type, std::string_view name) {
-  for (const auto& [ours, theirs] : kElementTypes) {
-    if (theirs == type) return ours;
+  for (std::size_t i = 0; i < dtype_names().size(); ++i) {
+    if (to_onnx(static_cast<DType>(i)) == type) return static_cast<DType>(i);
   }
   refuse("'{}' has ONNX's element type {}, which opwright lacks", name, static_cast<int>(type));
 }

@@ -6,6 +6,7 @@
 #include "hosts/onnxruntime/attributes.hpp"
 #include "spec/shapes.hpp"
 #include "spec/types.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::onnxruntime {
 namespace {
@@ -19,6 +20,7 @@ class NamedExtents final : public Algebra {
   }
 
   Dim apply(DimOp /*op*/, Dim /*a*/, Dim /*b*/) override { return add(""); }
+  std::optional<Dim> unknown(const std::string& /*name*/) override { return add(""); }
 
   // The runtime takes an extent with no name for the number -1, and two with one name for equal.
   const std::string& name_of(Dim term) {
@@ -54,19 +56,17 @@ Ort::TensorTypeAndShapeInfo info_of(DType dtype, const OutputExtents& dims, Name
   return Ort::TensorTypeAndShapeInfo(to_onnx(dtype), numbers, &names);
 }
 
+// The runtime does not say which outputs a node has, and before 1.25 it aborts if we name another.
+bool may_infer(const TensorSpec& output) { return !output.optional || runtime_minor() >= 25; }
+
 }  // namespace
 
-OptionalOutputs optional_outputs_in(const OrtApiBase& runtime) {
-  constexpr std::int64_t kFirstSafeMinor = 25;
-  const auto minor = parse_int(split(runtime.GetVersionString(), '.').at(1));
-  return minor >= kFirstSafeMinor ? OptionalOutputs::inferred : OptionalOutputs::left_unknown;
-}
-
-void infer_node_shapes(const OpSpec& spec, OrtShapeInferContext* node,
-                       OptionalOutputs optional_outputs) {
+void infer_node_shapes(const OpSpec& declared, OrtShapeInferContext* node) {
   const OrtApi& api = Ort::GetApi();
   std::size_t count = 0;
   Ort::ThrowOnError(api.ShapeInferContext_GetInputCount(node, &count));
+  const ExpandedSpec expanded(declared, count);
+  const OpSpec& spec = *expanded;
   NamedExtents extents;
   InputTypes types(spec.inputs.size());
   InputShapes shapes(spec.inputs.size());
@@ -82,12 +82,16 @@ void infer_node_shapes(const OpSpec& spec, OrtShapeInferContext* node,
   }
 
   const Attributes attributes = attributes_of(spec, node);
-  const InferredShapes inferred = infer_shapes(spec, shapes, scope_of(attributes, &extents));
-  const std::vector<OutputType> output_types = infer_types(spec, types);
+  InferredShapes inferred = infer_shapes(spec, shapes, scope_of(attributes, &extents));
+  std::map<std::size_t, Dim> sizes;
+  for (const auto [output, axis, size_output] : inferred.sized_axes) {
+    if (std::optional<OutputExtents>& dims = inferred.outputs[output].extents)
+      (*dims)[axis] = sizes.try_emplace(size_output, extents.add("")).first->second;
+  }
+  const std::vector<OutputType> output_types = infer_types(spec, types, attributes);
   for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
     const std::optional<OutputExtents>& dims = inferred.outputs[i].extents;
-    if (!dims || (spec.outputs[i].optional && optional_outputs == OptionalOutputs::left_unknown))
-      continue;
+    if (!dims || !may_infer(spec.outputs[i])) continue;
     Ort::ThrowOnError(api.ShapeInferContext_SetOutputTypeShape(
         node, i, info_of(output_types[i].dtype, *dims, extents)));
   }

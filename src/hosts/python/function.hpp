@@ -9,9 +9,9 @@
 
 namespace opwright::python {
 
-/// An operator as a function of positional arguments: its inputs, the attributes that it requires,
-/// its other attributes, and `num_outputs` if an output is optional. None, or stopping early,
-/// leaves an argument out.
+/// An operator as a function of positional arguments: its inputs, with a list for a variadic one;
+/// its shape inputs; the attributes that it requires; its other attributes; and `num_outputs` if an
+/// output is optional. None, or stopping early, leaves an argument out.
 class Function {
  public:
   explicit Function(Operator op);
@@ -22,17 +22,25 @@ class Function {
   const std::vector<const AttributeSpec*>& attribute_specs() const { return attribute_specs_; }
   bool takes_num_outputs() const { return !optional_outputs_.empty(); }
 
-  /// Those that the arguments give.
-  std::vector<NamedAttribute> attributes(const nb::tuple& arguments) const;
+  /// One for each input of the call, and None for one that is left out.
+  std::vector<nb::handle> tensors(const nb::tuple& arguments) const;
+  /// Those that the arguments give, with the shape inputs.
+  std::vector<NamedAttribute> attributes(const nb::tuple& arguments,
+                                         const ArrayLibrary& library) const;
+  std::vector<NamedAttribute> shape_inputs(const nb::tuple& arguments) const;
   /// Those that the arguments ask for.
   std::span<const std::string_view> optional_outputs(const nb::tuple& arguments) const;
-  /// Checked, and with defaults filled in.
-  Attributes bound_attributes(const nb::tuple& arguments) const;
+  /// Without the shape inputs.
+  Attributes node_attributes(const nb::tuple& arguments, const ArrayLibrary& library) const;
 
  private:
   Operator op_;
   std::vector<const AttributeSpec*> attribute_specs_;
+  std::size_t shape_input_count_;
   std::vector<std::string_view> optional_outputs_;
+
+  std::vector<NamedAttribute> read(const nb::tuple& arguments, std::size_t begin, std::size_t end,
+                                   const ArrayLibrary* library) const;
 };
 
 /// None past the last.

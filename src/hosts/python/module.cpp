@@ -40,10 +40,18 @@ std::vector<std::string> attribute_names(const Function& function) {
   return names;
 }
 
-nb::dict fields_of(const Function& function, const nb::tuple& arguments, std::size_t outputs) {
+nb::list shape_input_types(const Function& function) {
+  nb::list types;
+  for (const AttributeSpec* input : shape_inputs_of(function.spec()))
+    types.append(to_python(input->dtype.value_or(DType::int64)));
+  return types;
+}
+
+nb::dict fields_of(const Function& function, const ArrayLibrary& library,
+                   const nb::tuple& arguments, std::size_t outputs) {
   nb::dict fields;
   for (const auto& [name, value] :
-       plugin_fields(function.spec(), function.bound_attributes(arguments), outputs))
+       plugin_fields(function.spec(), function.node_attributes(arguments, library), outputs))
     fields[name.c_str()] = to_python(value);
   return fields;
 }
@@ -57,6 +65,8 @@ void define(nb::module_& module) {
   nb::class_<NumPyLike, ArrayLibrary>(module, "NumPyLike").def(nb::init<nb::object>());
   nb::class_<TorchTensors, ArrayLibrary>(module, "TorchTensors").def(nb::init<>());
 
+  nb::class_<Node>(module, "Node")
+      .def(nb::init<const Function&, const ArrayLibrary&, const nb::tuple&>());
   nb::class_<Function>(module, "Function")
       .def_prop_ro("name", [](const Function& self) { return self.spec().name; })
       .def_prop_ro("node_name", [](const Function& self) { return node_name(self.spec()); })
@@ -68,7 +78,10 @@ void define(nb::module_& module) {
       .def_prop_ro("output_count", [](const Function& self) { return self.spec().outputs.size(); })
       .def_prop_ro("takes_num_outputs", &Function::takes_num_outputs)
       .def("plugin_fields", fields_of)
-      .def("run", run)
+      .def_prop_ro("shape_input_types", shape_input_types)
+      .def_prop_ro("has_size_outputs",
+                   [](const Function& self) { return has_size_outputs(self.spec()); })
+      .def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none())
       .def("torch_schema", torch_schema)
       .def("infer_outputs", infer_outputs);
 

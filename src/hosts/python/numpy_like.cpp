@@ -2,7 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
-#include "api/dlpack.hpp"
+#include "core/dlpack.hpp"
 #include "core/fail.hpp"
 #include "hosts/python/values.hpp"
 

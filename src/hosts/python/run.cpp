@@ -5,7 +5,9 @@
 
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
-#include "core/workspace.hpp"
+#include "hosts/python/values.hpp"
+#include "opwright/sdk/workspace.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::python {
 namespace {
@@ -24,21 +26,28 @@ PlanCache& plans() {
 // One call, which keeps alive the arrays that it makes.
 class Run {
  public:
-  Run(const Function& function, const ArrayLibrary& library, const nb::tuple& arguments)
-      : function_(function), library_(library), arguments_(arguments) {}
+  Run(const Function& function, const ArrayLibrary& library, const nb::tuple& arguments, Node* node)
+      : function_(function),
+        library_(library),
+        arguments_(arguments),
+        node_(node),
+        arrays_(function.tensors(arguments)) {}
 
   nb::object operator()() {
     view_inputs();
     const Plan plan = find_plan();
     Context context{.stream = checked_stream()};
     copy_inputs_that_differ(plan.call());
-    const nb::list results = allocate_outputs(plan.call());
+    nb::list results = allocate_outputs(plan.call());
     context.workspace = allocate_workspace(plan.workspace_size());
     if (!device_.is_cuda()) context.threads = &library_.threads();
     {
       const nb::gil_scoped_release released;
       plan.run(inputs_, outputs_, context);
+      if (!plan.call().sized_axes.empty())
+        outputs_ = trim_outputs(plan.call(), outputs_, context.stream);
     }
+    if (!plan.call().sized_axes.empty()) trim(plan.call(), results);
     return spec().outputs.size() == 1 ? nb::object(results[0]) : nb::object(results);
   }
 
@@ -46,9 +55,9 @@ class Run {
   const OpSpec& spec() const { return function_.spec(); }
 
   void view_inputs() {
-    inputs_.resize(spec().inputs.size());
+    inputs_.resize(arrays_.size());
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const nb::handle array = argument(arguments_, i);
+      const nb::handle array = arrays_[i];
       if (array.is_none()) continue;
       try {
         inputs_[i] = library_.view(array);
@@ -60,15 +69,27 @@ class Run {
         refuse("it is on {}, but the first input is on {}", to_string(inputs_[i].device),
                to_string(device_));
       } catch (const Error& error) {
-        fail(error.kind(), "{}: input '{}': {}", spec().name, spec().inputs[i].name, error.what());
+        fail(error.kind(), "{}: input '{}': {}", spec().name,
+             with_input_count(spec(), arrays_.size()).inputs[i].name, error.what());
       }
     }
     if (!first_input_.is_valid()) refuse("{}: it needs an input to tell the device", spec().name);
   }
 
   Plan find_plan() const {
-    std::vector<NamedAttribute> attributes = function_.attributes(arguments_);
-    if (find_named(spec().attributes, kDeterministic) != nullptr && library_.is_deterministic()) {
+    const bool is_deterministic =
+        find_named(spec().attributes, kDeterministic) != nullptr && library_.is_deterministic();
+    const int threads = device_.is_cuda() ? 0 : library_.threads().size();
+    if (node_ != nullptr) {
+      return node_->instance(device_, is_deterministic)
+          .plan_for({.inputs = inputs_,
+                     .shape_inputs = function_.shape_inputs(arguments_),
+                     .optional_outputs = function_.optional_outputs(arguments_),
+                     .threads = threads,
+                     .copies_inputs = true});
+    }
+    std::vector<NamedAttribute> attributes = function_.attributes(arguments_, library_);
+    if (is_deterministic) {
       std::erase_if(attributes, [](const auto& given) { return given.name == kDeterministic; });
       static const NamedAttribute kSet{kDeterministic, 1};
       attributes.push_back(kSet);
@@ -78,7 +99,7 @@ class Run {
                              .attributes = attributes,
                              .optional_outputs = function_.optional_outputs(arguments_),
                              .device = device_,
-                             .threads = device_.is_cuda() ? 0 : library_.threads().size(),
+                             .threads = threads,
                              .copies_inputs = true});
   }
 
@@ -99,7 +120,7 @@ class Run {
       const std::optional<TensorDesc>& desc = call.inputs[i];
       if (!desc || inputs_[i].has_strides(desc->strides)) continue;
       const nb::object& copy = copies_.emplace_back(library_.empty(first_input_, *desc));
-      copy[nb::ellipsis()] = argument(arguments_, i);
+      copy[nb::ellipsis()] = arrays_[i];
       inputs_[i] = library_.view(copy);
     }
   }
@@ -117,6 +138,20 @@ class Run {
     return arrays;
   }
 
+  // Every array library spells these views alike.
+  void trim(const Call& call, nb::list& results) const {
+    for (std::size_t i = 0, position = 0; i < outputs_.size(); ++i) {
+      const std::optional<TensorDesc>& desc = call.outputs[i];
+      if (!desc) continue;
+      if (outputs_[i].shape != desc->shape) {
+        const nb::object flat = results[position].attr("reshape")(-1);
+        results[position] = flat[nb::slice(outputs_[i].element_count())].attr("reshape")(
+            to_python(outputs_[i].shape));
+      }
+      ++position;
+    }
+  }
+
   std::span<std::byte> allocate_workspace(std::size_t size) {
     if (size == 0) return {};
     std::size_t room = size + kWorkspaceAlignment;
@@ -129,6 +164,8 @@ class Run {
   const Function& function_;
   const ArrayLibrary& library_;
   const nb::tuple& arguments_;
+  Node* node_;
+  std::vector<nb::handle> arrays_;
   nb::handle first_input_;
   Device device_;
   std::vector<TensorView> inputs_;
@@ -140,8 +177,17 @@ class Run {
 
 }  // namespace
 
-nb::object run(const Function& function, const ArrayLibrary& library, const nb::tuple& arguments) {
-  return Run(function, library, arguments)();
+const Instance& Node::instance(Device device, bool is_deterministic) {
+  const std::tuple key(device.kind, device.index, is_deterministic);
+  if (const auto found = instances_.find(key); found != instances_.end()) return found->second;
+  Attributes attributes = attributes_;
+  if (is_deterministic) attributes[std::string(kDeterministic)] = 1;
+  return instances_.try_emplace(key, op_, attributes, device).first->second;
+}
+
+nb::object run(const Function& function, const ArrayLibrary& library, const nb::tuple& arguments,
+               Node* node) {
+  return Run(function, library, arguments, node)();
 }
 
 void check_used_gpus() {

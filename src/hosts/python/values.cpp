@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include "spec/attribute_values.hpp"
 
 namespace opwright::python {
 namespace {
@@ -32,13 +33,21 @@ nb::str to_python(DType dtype) {
 nb::object to_python(const Attribute& attribute) { return nb::cast(attribute.value()); }
 
 Attribute attribute_from(nb::handle value, const AttributeSpec& spec) {
-  if (!spec.dtype) return convert<std::string>(value, spec, "a string");
+  if (!spec.dtype) {
+    return spec.shape ? convert<std::vector<std::string>>(value, spec, "a list of strings")
+                      : convert<std::string>(value, spec, "a string");
+  }
   if (spec.is_integer()) {
     return spec.shape ? convert<std::vector<std::int64_t>>(value, spec, "a list of integers")
                       : convert<std::int64_t>(value, spec, "an integer");
   }
   return spec.shape ? convert<std::vector<double>>(value, spec, "a list of numbers")
                     : convert<double>(value, spec, "a number");
+}
+
+Attribute attribute_from(const TensorView& tensor) {
+  if (tensor.device.is_cuda()) return attribute_of(copy_to(Device::cpu(), tensor));
+  return attribute_of(tensor);
 }
 
 }  // namespace opwright::python

@@ -1,8 +1,5 @@
 #   layer/    all of a plugin but its interface, in plain code that is always built
-#   driver/   plays TensorRT's part for `test` and `doctor`, likewise
-#   sdk/      here and in driver/, what needs TensorRT's headers, built once for each major version
-
-include(find_sdks.cmake)
+#   sdk/      what needs TensorRT's headers, built once for each major version
 
 opwright_module(tensorrt_layer
   SOURCES layer/fields.cpp layer/format_choice.cpp layer/layer.cpp layer/loaded_runtimes.cpp
@@ -12,28 +9,13 @@ opwright_module(tensorrt_layer
   NO_CUDA layer/gpu_absent.cpp
   LINK opwright_api ${CMAKE_DL_LIBS})
 
-opwright_module(tensorrt_driver
-  SOURCES driver/inspect.cpp driver/library.cpp driver/loaded.cpp driver/parser.cpp
-    driver/search.cpp
-  LINK opwright_tensorrt_layer)
-list(JOIN OPWRIGHT_TENSORRT_MAJORS , majors)
-set_source_files_properties(driver/library.cpp PROPERTIES
-  COMPILE_DEFINITIONS OPWRIGHT_TENSORRT_MAJORS=${majors})
-
 # The time goes in the kernels, so build time counts for more here than speed.
 set(light_optimisation $<$<CONFIG:Release>:-O1>)
 target_compile_options(opwright_tensorrt_layer PRIVATE ${light_optimisation})
-target_compile_options(opwright_tensorrt_driver PRIVATE -O0)
 
 if(NOT OPWRIGHT_TENSORRT_MAJORS)
   return()
 endif()
-
-add_library(opwright_tensorrt_test_host OBJECT
-  driver/bindings.cpp driver/case_call.cpp driver/engines.cpp driver/test_host.cpp)
-target_link_libraries(opwright_tensorrt_test_host PUBLIC opwright_tensorrt_driver opwright_harness)
-target_compile_options(opwright_tensorrt_test_host PRIVATE -O0)
-target_link_libraries(opwright_cli PRIVATE opwright_tensorrt_test_host)
 
 add_library(opwright_tensorrt_contents OBJECT library.cpp)
 target_link_libraries(opwright_tensorrt_contents PRIVATE opwright_options)
@@ -68,16 +50,8 @@ foreach(major IN LISTS OPWRIGHT_TENSORRT_MAJORS)
   target_link_options(${library} PRIVATE LINKER:-z,nodelete)
   add_dependencies(opwright_cli ${library})
 
-  set(loader opwright_tensorrt_${major}_loader)
-  add_library(${loader} OBJECT driver/sdk/loaded_creators.cpp)
-  target_link_libraries(${loader} PRIVATE opwright_options opwright_library_headers ${sdk})
-  target_compile_options(${loader} PRIVATE -O0)
-  # Each version has classes of the same names, and the command holds them all.
-  target_compile_definitions(${loader} PRIVATE nvinfer1=nvinfer1_${major} this_sdk=sdk_${major})
-  target_sources(opwright_tensorrt_driver PRIVATE $<TARGET_OBJECTS:${loader}>)
-
   # Linters read each file once, with the newest headers.
-  if(NOT majors MATCHES "^${major}")
-    set_target_properties(${adapter} ${loader} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(NOT OPWRIGHT_TENSORRT_MAJORS MATCHES "^${major}")
+    set_target_properties(${adapter} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
 endforeach()

@@ -1,13 +1,13 @@
 // What a generated project's TensorRT library holds.
 
-#include "library/library.hpp"
 #include "opwright/tensorrt.hpp"
+#include "runtime/table.hpp"
 
 namespace opwright::tensorrt {
 namespace {
 
 std::vector<Plugin> generated_plugins() {
-  const std::vector<Operator> operators = make_library(glue::library_definition()).all_versions;
+  const std::vector<Operator> operators = make_library(opwright_library()).all_versions;
   return {operators.begin(), operators.end()};
 }
 

@@ -4,8 +4,12 @@
 
 #include "core/fail.hpp"
 #include "hosts/python/torch/sizes.hpp"
+#include "hosts/python/values.hpp"
+#include "spec/attribute_values.hpp"
+#include "spec/bind.hpp"
 #include "spec/layouts.hpp"
 #include "spec/types.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::python {
 namespace {
@@ -32,30 +36,83 @@ nb::list axes_in_memory(const Layouts& layouts, const Form& form, std::size_t ra
   return axes;
 }
 
+// A fake tensor has no values, so an attribute that is one is checked only for its shape.
+Attributes fake_attributes(const Function& function, const nb::tuple& arguments) {
+  OpSpec by_value{.attributes = function.spec().attributes};
+  Attributes given;
+  Attributes by_shape;
+  std::size_t position = function.spec().inputs.size();
+  for (const AttributeSpec* attribute : function.attribute_specs()) {
+    const nb::handle value = argument(arguments, position++);
+    if (value.is_none() || attribute->is_shape_input) continue;
+    if (!attribute->has_several_axes()) {
+      given.emplace(attribute->name, attribute_from(value, *attribute));
+      continue;
+    }
+    Dims shape;
+    for (const nb::handle extent : value.attr("shape"))
+      shape.push_back(nb::cast<std::int64_t>(nb::int_(extent)));
+    std::erase(by_value.attributes, *attribute);
+    by_shape.emplace(attribute->name,
+                     attribute->is_integer()
+                         ? Attribute(std::vector<std::int64_t>(product(shape)), shape)
+                         : Attribute(std::vector<double>(product(shape)), shape));
+  }
+  by_shape.merge(bind_attributes(by_value, given));
+  return by_shape;
+}
+
+void add_shape_inputs(const Function& function, const nb::tuple& arguments, SymbolicSizes& sizes,
+                      Scope& scope) {
+  std::size_t position = function.spec().inputs.size();
+  for (const AttributeSpec* input : shape_inputs_of(function.spec())) {
+    const nb::handle given = argument(arguments, position++);
+    const DimList values = input->shape ? sizes.add(given) : sizes.add(nb::make_tuple(given));
+    bind_shape_input(*input, values, scope);
+  }
+}
+
 nb::list infer(const Function& function, const TorchTensors& tensors, const nb::tuple& arguments,
-               std::span<const std::string_view> optional_outputs) {
-  const OpSpec& spec = function.spec();
+               nb::handle new_size, std::span<const std::string_view> optional_outputs) {
+  const std::vector<nb::handle> inputs = function.tensors(arguments);
+  const ExpandedSpec expanded(function.spec(), inputs.size());
+  const OpSpec& spec = *expanded;
   SymbolicSizes sizes;
   InputTypes input_types(spec.inputs.size());
   InputShapes input_shapes(spec.inputs.size());
   InputShapes input_strides(spec.inputs.size());
   for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
-    const nb::handle tensor = argument(arguments, i);
+    const nb::handle tensor = inputs[i];
     if (tensor.is_none()) continue;
     input_types[i] = tensors.dtype_of(tensor);
     input_shapes[i] = sizes.add(tensor.attr("shape"));
     input_strides[i] = sizes.add(tensor.attr("stride")());
   }
-  const Attributes attributes = function.bound_attributes(arguments);
-  const InferredShapes shapes = infer_shapes(spec, input_shapes, scope_of(attributes, &sizes));
-  const std::vector<OutputType> types = infer_types(spec, input_types);
+  const Attributes attributes = fake_attributes(function, arguments);
+  Scope scope = scope_of(attributes, &sizes);
+  add_shape_inputs(function, arguments, sizes, scope);
+  const InferredShapes shapes = infer_shapes(spec, input_shapes, std::move(scope));
+  const std::vector<OutputType> types = infer_types(spec, input_types, attributes);
   const Layouts layouts(spec, input_shapes, input_strides, shapes.input_forms);
 
+  const auto is_wanted = [&](const TensorSpec& output) {
+    return !output.optional || std::ranges::count(optional_outputs, output.name) > 0;
+  };
+  std::map<std::size_t, nb::object> new_sizes;
   nb::list outputs;
   for (std::size_t i = 0; i < spec.outputs.size(); ++i) {
     const TensorSpec& output = spec.outputs[i];
-    if (output.optional && std::ranges::count(optional_outputs, output.name) == 0) continue;
-    const nb::list shape = sizes_of(output, shapes.outputs[i], sizes);
+    if (!is_wanted(output)) continue;
+    nb::list shape = sizes_of(output, shapes.outputs[i], sizes);
+    for (const auto [sized_output, axis, size_output] : shapes.sized_axes) {
+      if (sized_output != i) continue;
+      nb::object& size = new_sizes[size_output];
+      if (!size)
+        size =
+            new_size(std::ranges::count_if(std::span(spec.outputs).first(size_output), is_wanted),
+                     shape[axis]);
+      shape[axis] = size;
+    }
     outputs.append(nb::make_tuple(tensors.torch_dtype(types[i].dtype), shape,
                                   axes_in_memory(layouts, *shapes.outputs[i].form, shape.size())));
   }
@@ -65,13 +122,11 @@ nb::list infer(const Function& function, const TorchTensors& tensors, const nb::
 }  // namespace
 
 nb::list infer_outputs(const Function& function, const TorchTensors& tensors,
-                       const nb::tuple& arguments) {
+                       const nb::tuple& arguments, nb::handle new_size) {
   const auto optional_outputs = function.optional_outputs(arguments);
-  try {
-    return infer(function, tensors, arguments, optional_outputs);
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", function.spec().name, error.what());
-  }
+  return naming_operator(function.spec(), [&] {
+    return infer(function, tensors, arguments, new_size, optional_outputs);
+  });
 }
 
 }  // namespace opwright::python

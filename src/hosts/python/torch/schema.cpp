@@ -16,8 +16,13 @@ std::string identifier(std::string name) {
 }
 
 std::string type_of(const AttributeSpec& attribute) {
-  if (!attribute.dtype) return "str";
-  return fmt::format("{}{}", attribute.is_integer() ? "int" : "float", attribute.shape ? "[]" : "");
+  if (attribute.has_several_axes()) return "Tensor";
+  return fmt::format("{}{}",
+                     attribute.is_shape_input ? "SymInt"
+                     : attribute.is_integer() ? "int"
+                     : attribute.dtype        ? "float"
+                                              : "str",
+                     attribute.shape ? "[]" : "");
 }
 
 }  // namespace
@@ -35,12 +40,17 @@ std::string torch_schema(const Function& function) {
   std::vector<std::string> parameters;
   parameters.reserve(spec.inputs.size() + spec.attributes.size() + 1);
   for (const TensorSpec& input : spec.inputs)
-    parameters.push_back(fmt::format("Tensor{} {}", input.optional ? "?" : "", unique(input.name)));
+    parameters.push_back(fmt::format("Tensor{} {}",
+                                     input.variadic   ? "[]"
+                                     : input.optional ? "?"
+                                                      : "",
+                                     unique(input.name)));
   for (const AttributeSpec* attribute : function.attribute_specs()) {
     const std::string type = type_of(*attribute);
     const std::string name = unique(attribute->name);
-    parameters.push_back(attribute->is_required() ? fmt::format("{} {}", type, name)
-                                                  : fmt::format("{}? {}=None", type, name));
+    parameters.push_back(attribute->is_required() || attribute->is_shape_input
+                             ? fmt::format("{} {}", type, name)
+                             : fmt::format("{}? {}=None", type, name));
   }
   if (function.takes_num_outputs())
     parameters.push_back(fmt::format("int? {}=None", unique("num_outputs")));

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "api/dlpack.hpp"
+#include "core/dlpack.hpp"
 #include "core/fail.hpp"
 #include "hosts/python/torch/threads.hpp"
 #include "hosts/python/values.hpp"

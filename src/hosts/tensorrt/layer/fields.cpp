@@ -1,9 +1,10 @@
 #include "hosts/tensorrt/layer/fields.hpp"
 
 #include <cstring>
+#include <sstream>
 
-#include "core/elements.hpp"
 #include "core/fail.hpp"
+#include "opwright/sdk/elements.hpp"
 
 namespace opwright::tensorrt {
 namespace {
@@ -99,7 +100,23 @@ Attribute value_of(const FieldView& field) {
   return read_numbers<std::int64_t>(*dtype, field.data, field.length);
 }
 
+Attribute strings_of(const FieldView& field) {
+  if (field.type != FieldType::character) return value_of(field);
+  if (field.data == nullptr && field.length != 0) refuse("field '{}' has no data", field.name);
+  const auto* letters = static_cast<const char*>(field.data);
+  std::istringstream stream(field.length < 0 ? letters
+                                             : std::string(letters, letters + field.length));
+  std::vector<std::string> texts;
+  for (std::string text; std::getline(stream, text, '\0');) texts.push_back(text);
+  return texts;
+}
+
 Field make_field(std::string name, const Attribute& value, FieldType type) {
+  if (const auto* texts = std::get_if<std::vector<std::string>>(&value.value())) {
+    Field field{std::move(name), FieldType::character};
+    for (const std::string& text : *texts) field.bytes += text + '\0';
+    return field;
+  }
   if (const auto* text = std::get_if<std::string>(&value.value()))
     return {std::move(name), FieldType::character, *text};
   const bool is_float = holds_floats(value);

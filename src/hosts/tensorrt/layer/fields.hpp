@@ -60,6 +60,9 @@ std::vector<FieldView> views_of(const std::vector<Field>& fields);
 /// A string, or a flat array of integers or of floats. Refuses a field that is neither.
 Attribute value_of(const FieldView& field);
 
+/// A list of strings, each of which is followed by a null, as the ONNX parser passes them.
+Attribute strings_of(const FieldView& field);
+
 /// Floats are rounded to `type`. Where it is of the wrong kind for the value, or cannot hold an
 /// integer, the type is the one that the ONNX parser would use, or int64.
 Field make_field(std::string name, const Attribute& value, FieldType type = FieldType::unknown);

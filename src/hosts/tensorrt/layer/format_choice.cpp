@@ -1,5 +1,6 @@
 #include "hosts/tensorrt/layer/format_choice.hpp"
 
+#include "expr/unknowns.hpp"
 #include "spec/layouts.hpp"
 #include "spec/shapes.hpp"
 #include "spec/types.hpp"
@@ -7,21 +8,17 @@
 namespace opwright::tensorrt {
 namespace {
 
-// Decides nothing, so a form is ruled out only by extents that are fixed.
-class Unknowns final : public Algebra {
- public:
-  Dim apply(DimOp /*op*/, Dim /*a*/, Dim /*b*/) override { return Dim::term(count_++); }
-
-  DimList dims_of(const Dims& shape) {
-    DimList dims;
-    for (const std::int64_t extent : shape)
-      dims.push_back(extent < 0 ? Dim::term(count_++) : Dim(extent));
-    return dims;
+// Whether `shape` has the form only if an extent that varies happens to be a fixed number. With
+// dynamic channels too, nothing tells the likely form from the others.
+bool needs_coincidence(const Form& form, const Dims& shape) {
+  if (!form.shape || form.shape->size() != shape.size() || run_count(*form.shape) > 0) return false;
+  if (std::cmp_less(form.channel_axis, shape.size()) && shape[form.channel_axis] < 0) return false;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const Extent& extent = (*form.shape)[axis];
+    if (shape[axis] < 0 && extent.kind == Extent::Kind::value && extent.expr.integer()) return true;
   }
-
- private:
-  std::size_t count_ = 0;
-};
+  return false;
+}
 
 bool has_channels_last_form(const std::vector<TensorSpec>& tensors) {
   return std::ranges::any_of(tensors, [](const TensorSpec& tensor) {
@@ -75,15 +72,16 @@ class Chooser {
     if (is_input_) shapes.emplace_back(unknowns.dims_of(shape));
     OpSpec start{.name = spec_.name, .attributes = spec_.attributes};
     start.inputs.assign(spec_.inputs.begin(), spec_.inputs.begin() + std::ssize(shapes));
-    if (!is_input_) start.outputs = {tensor_};
-    const InferredShapes inferred =
-        infer_shapes(start, shapes, scope_of(settings_.attributes, &unknowns),
-                     [&](std::size_t input, const Form& form) {
-                       if (input == earlier_.size()) forms_.push_back(form);
-                       return false;  // So that every form that could match is offered.
-                     });
+    if (!is_input_) start.outputs = spec_.outputs;
+    const InferredShapes inferred = infer_shapes(
+        start, shapes, scope_of(settings_.attributes, &unknowns),
+        [&](std::size_t input, const Form& form) {
+          if (input == earlier_.size() && (forms_.empty() || !needs_coincidence(form, shape)))
+            forms_.push_back(form);
+          return false;  // So that every form that could match is offered.
+        });
     if (!is_input_) {
-      const Form* form = inferred.outputs.front().form;
+      const Form* form = inferred.outputs[position_of(spec_.outputs, tensor_.name)].form;
       forms_ = form != nullptr ? std::vector{*form} : tensor_.forms;
     }
     for (std::size_t i = 0; i < earlier_inputs().size() && leader_ == nullptr; ++i) {
@@ -138,7 +136,8 @@ class Chooser {
     if (!forms_allow(choice.format)) return false;
     if (is_input_) return true;
     const std::size_t output = position_of(spec_.outputs, tensor_.name);
-    return infer_types(spec_, input_types(choice.dtype))[output].dtype == choice.dtype;
+    return infer_types(spec_, input_types(choice.dtype), settings_.attributes)[output].dtype ==
+           choice.dtype;
   }
 
   bool allows(Choice choice) const {

@@ -17,7 +17,7 @@ struct Choice {
 const TensorSpec& tensor_at(const OpSpec& spec, const Settings& settings, std::size_t position);
 
 /// The types and formats that a tensor of `shape` may have if it follows `earlier`. Each holds for
-/// every value of the extents that vary.
+/// every value of the extents that vary, except those at which a later, more special form applies.
 std::vector<Choice> choices_after(const OpSpec& spec, const Settings& settings, Ports earlier,
                                   const Dims& shape);
 

@@ -1,6 +1,6 @@
 #include "hosts/tensorrt/layer/gpu.hpp"
 
-#include "core/cuda_check.hpp"
+#include "opwright/sdk/cuda/check.hpp"
 
 namespace opwright::tensorrt {
 

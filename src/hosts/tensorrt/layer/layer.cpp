@@ -11,48 +11,81 @@
 namespace opwright::tensorrt {
 namespace {
 
-std::vector<OutputType> infer_weak_types(const OpSpec& spec, const std::vector<DType>& inputs) {
+std::vector<OutputType> infer_weak_types(const OpSpec& spec, const std::vector<DType>& inputs,
+                                         const Attributes& attributes) {
   try {
-    return infer_types(spec, {inputs.begin(), inputs.end()});
+    return infer_types(spec, {inputs.begin(), inputs.end()}, attributes);
   } catch (const Error& error) {
     const std::optional<InputTypes> converted = find_precisions(spec, inputs);
     if (!converted) throw;
     log(LogLevel::warning, spec.name,
         fmt::format("{}; only a weakly typed network converts it", error.what()));
-    return infer_types(spec, *converted);
+    return infer_types(spec, *converted, attributes);
   }
+}
+
+void add_shape_inputs(const OpSpec& spec, const std::vector<DimList>& given, Scope& scope) {
+  const std::vector<const AttributeSpec*> declared = shape_inputs_of(spec);
+  if (given.size() != declared.size()) {
+    refuse("it takes {}, but was given {}; an ONNX node lists them in its attribute {}",
+           counted(declared.size(), "shape input"), given.size(), kShapeInputIndices);
+  }
+  for (std::size_t i = 0; i < given.size(); ++i) bind_shape_input(*declared[i], given[i], scope);
 }
 
 }  // namespace
 
-Layer::Layer(Operator op, Settings settings) : op_(std::move(op)), settings_(std::move(settings)) {}
+Layer::Layer(Operator op, Settings settings)
+    : declared_(std::move(op)),
+      settings_(std::move(settings)),
+      op_(declared_.with_input_count(settings_.input_count)) {}
 
 void Layer::connect(std::size_t inputs, std::size_t outputs) {
-  check_input_count(op_.spec(), inputs);
+  check_input_count(declared_.spec(), inputs);
   if (outputs != output_count())
     refuse("it has {}, but was given {}", counted(output_count(), "output"), outputs);
-  if (std::exchange(settings_.input_count, inputs) != inputs) known_choices_.clear();
+  if (std::exchange(settings_.input_count, inputs) == inputs) return;
+  op_ = declared_.with_input_count(inputs);
+  known_choices_.clear();
+}
+
+Instance Layer::instance(Device device) const {
+  const std::lock_guard lock(instances_->mutex);
+  std::list<Instance>& made = instances_->by_device;
+  const auto found = std::ranges::find(made, device, &Instance::device);
+  return found != made.end() ? *found : made.emplace_back(declared_, settings_.attributes, device);
 }
 
 std::vector<DType> Layer::output_types(const std::vector<DType>& inputs, Typing typing) const {
-  check_input_count(op_.spec(), inputs.size());
+  const Operator op = declared_.with_input_count(inputs.size());
+  check_input_count(op.spec(), inputs.size());
   const std::vector<OutputType> inferred =
-      typing == Typing::strong ? infer_types(op_.spec(), {inputs.begin(), inputs.end()})
-                               : infer_weak_types(op_.spec(), inputs);
+      typing == Typing::strong
+          ? infer_types(op.spec(), {inputs.begin(), inputs.end()}, settings_.attributes)
+          : infer_weak_types(op.spec(), inputs, settings_.attributes);
   std::vector<DType> types;
   types.reserve(output_count());
   for (const std::size_t output : settings_.outputs) types.push_back(inferred[output].dtype);
   return types;
 }
 
-std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs,
-                                          Algebra& algebra) const {
-  check_input_count(op_.spec(), inputs.size());
-  const OpSpec& spec = op_.spec();
+std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs, Algebra& algebra,
+                                          const std::vector<DimList>& shape_inputs,
+                                          const DeclareSize& declare_size) const {
+  const Operator op = declared_.with_input_count(inputs.size());
+  const OpSpec& spec = op.spec();
+  check_input_count(spec, inputs.size());
   InputShapes given(inputs.begin(), inputs.end());
   given.resize(spec.inputs.size());
-  const InferredShapes inferred =
-      infer_shapes(spec, given, scope_of(settings_.attributes, &algebra));
+  Scope scope = scope_of(settings_.attributes, &algebra);
+  add_shape_inputs(spec, shape_inputs, scope);
+  const InferredShapes inferred = infer_shapes(spec, given, std::move(scope));
+  std::map<std::size_t, Dim> sizes;
+  for (std::size_t i = 0; i < output_count() && declare_size; ++i) {
+    const std::size_t output = settings_.outputs[i];
+    if (const std::optional<Dim>& bound = inferred.outputs[output].bound)
+      sizes[output] = declare_size(i, *bound);
+  }
   std::vector<DimList> shapes;
   for (const std::size_t output : settings_.outputs) {
     const auto refuse_open = [&](std::string_view what) {
@@ -65,6 +98,9 @@ std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs,
     for (const std::optional<Dim>& extent : extents.value_or(OutputExtents())) {
       if (!extent) refuse_open(fmt::format("extent {}", shape.size()));
       shape.push_back(extent.value_or(0));
+    }
+    for (const SizedAxis& sized : inferred.sized_axes) {
+      if (sized.output == output && declare_size) shape[sized.axis] = sizes.at(sized.size_output);
     }
   }
   return shapes;

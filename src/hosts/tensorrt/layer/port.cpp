@@ -1,7 +1,7 @@
 #include "hosts/tensorrt/layer/port.hpp"
 
 #include "core/fail.hpp"
-#include "core/math.hpp"
+#include "opwright/sdk/math.hpp"
 
 namespace opwright::tensorrt {
 namespace {

@@ -27,7 +27,7 @@ using Ports = std::span<const Port>;
 
 inline constexpr std::array kTensorTypes = {DType::float32, DType::float16, DType::bfloat16,
                                             DType::int8,    DType::int32,   DType::int64,
-                                            DType::uint8,   DType::boolean};
+                                            DType::uint8,   DType::boolean, DType::float8_e4m3fn};
 
 struct FormatLayout {
   Format format;

@@ -5,10 +5,10 @@
 
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
-#include "core/workspace.hpp"
 #include "hosts/tensorrt/layer/gpu.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
 #include "opwright/plan_cache.hpp"
+#include "opwright/sdk/workspace.hpp"
 #include "spec/bind.hpp"
 
 namespace opwright::tensorrt {
@@ -16,7 +16,7 @@ namespace {
 
 std::atomic<bool> is_on_cpu = false;
 
-Target current_target() { return {.device = is_on_cpu ? Device::cpu() : current_gpu()}; }
+Device current_device() { return is_on_cpu ? Device::cpu() : current_gpu(); }
 
 Call unchecked_call(const Layer& layer, Ports ports) {
   const Settings& settings = layer.settings();
@@ -27,38 +27,6 @@ Call unchecked_call(const Layer& layer, Ports ports) {
     (i < settings.input_count ? call.inputs.at(i)
                               : call.outputs[settings.outputs.at(i - settings.input_count)]) =
         desc_of(ports[i]);
-  }
-  return call;
-}
-
-// The formats were agreed when the engine was built, so only types and shapes are left to check.
-OpSpec without_formats(OpSpec spec) {
-  for (std::vector<TensorSpec>* tensors : {&spec.inputs, &spec.outputs}) {
-    for (TensorSpec& tensor : *tensors) {
-      for (Form& form : tensor.forms) form.formats = {Format::linear};
-    }
-  }
-  return spec;
-}
-
-Call checked_call(const Layer& layer, Ports ports) {
-  const OpSpec& spec = layer.op().spec();
-  InputDescs inputs;
-  for (const Port& port : ports.first(layer.settings().input_count))
-    inputs.emplace_back(TensorDesc(port.dtype, port.shape));
-  std::vector<std::string> outputs;
-  for (const std::size_t output : layer.settings().outputs)
-    outputs.push_back(spec.outputs[output].name);
-  Call bound = bind_call(without_formats(spec), inputs, layer.settings().attributes, outputs);
-
-  Call call = unchecked_call(layer, ports);
-  call.attributes = std::move(bound.attributes);
-  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
-    const Dims given = call.outputs[i].value_or(TensorDesc()).shape;
-    const Dims needed = bound.outputs[i].value_or(TensorDesc()).shape;
-    if (given == needed) continue;
-    refuse("output '{}' has the shape {}, but needs {}", spec.outputs[i].name, to_string(given),
-           to_string(needed));
   }
   return call;
 }
@@ -76,43 +44,57 @@ void clear(const TensorView& tensor, std::size_t bytes, Stream stream) {
 void use_cpu(bool is_used) { is_on_cpu = is_used; }
 
 std::size_t workspace_bound(const Layer& layer, Ports largest) {
-  const auto bound = layer.op().implementation().cuda_workspace_bound;
-  if (is_on_cpu || bound == nullptr) return 0;
-  return bound(unchecked_call(layer, largest), current_target());
+  if (is_on_cpu || !layer.op().implementation().cuda) return 0;
+  return layer.instance(current_device())
+      .workspace_bound(unchecked_call(layer, largest))
+      .value_or(0);
+}
+
+std::vector<std::int32_t> tactics_for(const Layer& layer, Ports ports) {
+  const Implementation& code = layer.op().implementation();
+  if (code.timing_depends_on_values || code.tunable_names.empty()) return {};
+  std::vector<std::int32_t> tactics;
+  const Call call = bind_host_call(layer.op().spec(), unchecked_call(layer, ports));
+  for (const Tunables& tunables : layer.instance(current_device()).candidates(call)) {
+    if (std::ranges::count(tactics, candidate_id(tunables)) == 0)
+      tactics.push_back(candidate_id(tunables));
+  }
+  if (tactics.size() == 1) tactics.clear();
+  return tactics;
 }
 
 Runner::~Runner() { log_reported_fault(); }
 
-void Runner::prepare(const Layer& layer, Ports ports) {
-  const auto found = std::ranges::find_if(
-      prepared_, [&](const Prepared& seen) { return std::ranges::equal(seen.ports, ports); });
-  if (found != prepared_.end()) return prepared_.splice(prepared_.begin(), prepared_, found);
-
-  const Call call = checked_call(layer, ports);
-  const Target target = current_target();
-  const Plan plan = layer.op().plan(call, target);
+void Runner::prepare(const Layer& layer, Ports ports, std::int32_t tactic) {
+  if (prepared_ && prepared_->tactic == tactic && std::ranges::equal(prepared_->ports, ports))
+    return;
+  prepared_.reset();
+  const Call call = bind_host_call(layer.op().spec(), unchecked_call(layer, ports));
+  const Instance instance = layer.instance(current_device());
+  const Plan plan = instance.plan_for(call, tactic);
   // The engine reserved the bound of its largest shapes, which is no less than that of these.
   // Without a bound, a smaller call might need more, so none was reserved.
-  const auto bound = layer.op().implementation().cuda_workspace_bound;
   Prepared next{{ports.begin(), ports.end()},
+                tactic,
                 plan,
-                !is_on_cpu && bound != nullptr && plan.workspace_size() <= bound(call, target),
-                views_without_data(call.inputs, target.device),
-                views_without_data(call.outputs, target.device)};
+                !is_on_cpu && plan.workspace_size() <= instance.workspace_bound(call).value_or(0),
+                views_without_data(call.inputs, instance.device()),
+                views_without_data(call.outputs, instance.device())};
   for (std::size_t i = 0; i < layer.output_count(); ++i) {
     const Port& port = ports[layer.settings().input_count + i];
-    const bool is_padded = bytes_of(port) > product(port.shape) * size_of(port.dtype);
+    const bool is_padded =
+        port.format != Format::linear && bytes_of(port) > product(port.shape) * size_of(port.dtype);
     next.output_slots.emplace_back(layer.settings().outputs[i],
                                    is_padded && !layer.aliased_input(i) ? bytes_of(port) : 0);
   }
-  prepared_.push_front(std::move(next));
-  if (prepared_.size() > kRememberedShapes) prepared_.pop_back();
+  prepared_ = std::move(next);
 }
 
 void Runner::run(const void* const* inputs, void* const* outputs, void* workspace, Stream stream) {
   log_reported_fault();
-  last_stream_ = stream;
-  Prepared& call = prepared_.front();
+  if (!prepared_) refuse("it was run before it was given shapes");
+  Prepared& call = *prepared_;
+  if (call.plan.device().is_cuda()) last_gpu_stream_ = {call.plan.device().index, stream};
   for (std::size_t i = 0; i < call.ports.size() - call.output_slots.size(); ++i)
     call.inputs[i].data = const_cast<void*>(inputs[i]);
   for (std::size_t i = 0; i < call.output_slots.size(); ++i) {
@@ -129,9 +111,9 @@ void Runner::run(const void* const* inputs, void* const* outputs, void* workspac
 
 void Runner::log_reported_fault() noexcept {
   constexpr std::string_view kSubject = "an earlier run on this stream";
-  if (!last_stream_ || !prepared_.front().plan.device().is_cuda()) return;
+  if (!last_gpu_stream_) return;
   try {
-    gpu::throw_reported_fault(prepared_.front().plan.device().index, *last_stream_);
+    gpu::throw_reported_fault(last_gpu_stream_->first, last_gpu_stream_->second);
   } catch (const Error& error) {
     // The builder times layers on junk, so bad data is no error.
     log(error.kind() == ErrorKind::refused ? LogLevel::warning : LogLevel::error, kSubject,

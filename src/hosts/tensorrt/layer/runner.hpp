@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <optional>
 #include <vector>
 
@@ -16,6 +15,9 @@ void use_cpu(bool is_used);
 /// states no bound. Each run then takes its own from the stream's pool.
 std::size_t workspace_bound(const Layer& layer, Ports largest);
 
+/// The ids of the operator's candidates for these ports, or none if there is no choice to time.
+std::vector<std::int32_t> tactics_for(const Layer& layer, Ports ports);
+
 /// Runs one layer for one execution context, so from one thread at a time.
 class Runner {
  public:
@@ -24,8 +26,8 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner();
 
-  /// Binds and plans, unless it has seen these ports lately.
-  void prepare(const Layer& layer, Ports ports);
+  /// Does nothing if it is ready for these already. The tactic 0 is the default.
+  void prepare(const Layer& layer, Ports ports, std::int32_t tactic = 0);
 
   /// With the ports that were prepared last. What a kernel has reported of an earlier run, such as
   /// a bad index, is logged, and this run goes on.
@@ -34,6 +36,7 @@ class Runner {
  private:
   struct Prepared {
     std::vector<Port> ports;
+    std::int32_t tactic;
     Plan plan;
     bool fits_workspace;
     /// In the spec's order.
@@ -43,13 +46,10 @@ class Runner {
     std::vector<std::pair<std::size_t, std::size_t>> output_slots;
   };
 
-  static constexpr std::size_t kRememberedShapes = 32;
-
   void log_reported_fault() noexcept;
 
-  /// The most recently used first.
-  std::list<Prepared> prepared_;
-  std::optional<Stream> last_stream_;
+  std::optional<Prepared> prepared_;
+  std::optional<std::pair<int, Stream>> last_gpu_stream_;
 };
 
 }  // namespace opwright::tensorrt

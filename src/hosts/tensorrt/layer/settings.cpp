@@ -4,9 +4,13 @@
 #include "core/text.hpp"
 #include "hosts/tensorrt/layer/serialization.hpp"
 #include "spec/attribute_values.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::tensorrt {
 namespace {
+
+// So that a damaged engine cannot ask for a spec of any size.
+constexpr std::size_t kMostInputs = 1 << 16;
 
 // Nothing for a field that was copied from the creator's list and never filled in.
 std::optional<Attribute> read_field(const AttributeSpec& attribute, FieldView field) {
@@ -17,16 +21,7 @@ std::optional<Attribute> read_field(const AttributeSpec& attribute, FieldView fi
   if (is_single && field.length == 0) field.length = 1;
   if (!attribute.dtype && (field.type == FieldType::unknown || field.type == FieldType::int8))
     field.type = FieldType::character;
-  return value_of(field);
-}
-
-Attribute reshaped(const std::string& name, const Attribute& value, const Dims& shape) {
-  if (value.shape().size() != 1 || value.shape()[0] != product(shape)) {
-    refuse("field '{}' does not have the {} values that '{}' says", name, product(shape),
-           shape_field(name));
-  }
-  if (const auto* reals = std::get_if<std::vector<double>>(&value.value())) return {*reals, shape};
-  return {value.as_ints(), shape};
+  return !attribute.dtype && attribute.shape ? strings_of(field) : value_of(field);
 }
 
 std::vector<std::size_t> chosen_outputs(const OpSpec& spec, std::int64_t count) {
@@ -45,6 +40,7 @@ std::vector<FieldInfo> accepted_fields(const OpSpec& spec) {
   const OpSpec extras = extra_fields(spec);
   for (const OpSpec* owner : {&spec, &extras}) {
     for (const AttributeSpec& attribute : owner->attributes) {
+      if (attribute.is_shape_input) continue;
       fields.push_back({attribute.name, field_type_for(attribute.dtype),
                         attribute.dtype && !attribute.shape ? 1 : 0});
     }
@@ -59,7 +55,7 @@ Settings settings_from(const OpSpec& spec, std::span<const FieldView> fields) {
   for (const FieldView& field : fields) {
     const AttributeSpec* own = find_named(spec.attributes, field.name);
     const AttributeSpec* attribute = own ? own : find_named(extra_specs.attributes, field.name);
-    if (attribute == nullptr) {
+    if (attribute == nullptr || attribute->is_shape_input) {
       // Some converters pass on the two attributes that found the creator.
       if (field.name == "plugin_version" || field.name == "plugin_namespace") continue;
       refuse("there is no field '{}'{}", field.name,
@@ -69,10 +65,7 @@ Settings settings_from(const OpSpec& spec, std::span<const FieldView> fields) {
       (own ? given : extras)[attribute->name] = std::move(*value);
   }
   extras = bind_attributes(extra_specs, extras);
-  for (auto& [name, value] : given) {
-    if (const auto shape = extras.find(shape_field(name)); shape != extras.end())
-      value = reshaped(name, value, Dims(shape->second.as_ints()));
-  }
+  apply_shape_fields(extras, given);
   const auto count = [&](std::string_view name, std::int64_t otherwise) {
     const auto found = extras.find(name);
     return found == extras.end() ? otherwise : found->second.as_int();
@@ -100,7 +93,7 @@ Settings load_settings(const OpSpec& spec, std::string_view saved) {
   const AttributeSpec count{.name = "input count",
                             .dtype = DType::int32,
                             .min = Bound{0},
-                            .max = Bound{spec.inputs.size()}};
+                            .max = Bound{is_variadic(spec) ? kMostInputs : spec.inputs.size()}};
   const Attribute input_count = convert_attribute(count, value_of(views.back()));
   check_attribute(count, input_count);
   settings.input_count = input_count.as_int();

@@ -1,5 +1,6 @@
 #include "hosts/tensorrt/sdk/node.hpp"
 
+#include "expr/evaluate.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
 
 namespace opwright::tensorrt {
@@ -16,6 +17,27 @@ class Expressions final : public Algebra {
 
   Dim dim_of(const nv::IDimensionExpr& expr) {
     return expr.isConstant() ? Dim(expr.getConstantValue()) : add({&expr});
+  }
+
+  std::vector<DimList> dims_of(std::span<const nv::DimsExprs> lists) {
+    std::vector<DimList> all;
+    for (const nv::DimsExprs& list : lists) {
+      DimList& dims = all.emplace_back();
+      for (const nv::IDimensionExpr* extent : span_of(list.d, list.nbDims))
+        dims.push_back(dim_of(made(extent)));
+    }
+    return all;
+  }
+
+  // The builder times the layers after this one as if half of the bound were used.
+  Dim declare_size([[maybe_unused]] std::size_t output, [[maybe_unused]] Dim bound) {
+#if OPWRIGHT_HAS_PLUGIN_V3
+    const Dim usual = Scope{.algebra = this}.apply(DimOp::ceil_div, bound, 2);
+    return add({&made(builder_.declareSizeTensor(static_cast<std::int32_t>(output), expr_of(usual),
+                                                 expr_of(bound)))});
+#else
+    refuse("TensorRT {} has no size tensors", NV_TENSORRT_MAJOR);
+#endif
   }
 
   const nv::IDimensionExpr& expr_of(Dim dim) {
@@ -81,18 +103,15 @@ std::int32_t Node::output_types(std::span<const nv::DataType> inputs, std::int32
   });
 }
 
-std::int32_t Node::output_shapes(std::span<const nv::DimsExprs> inputs, std::int32_t first,
+std::int32_t Node::output_shapes(std::span<const nv::DimsExprs> inputs,
+                                 std::span<const nv::DimsExprs> shape_inputs, std::int32_t first,
                                  std::span<nv::DimsExprs> outputs,
                                  nv::IExprBuilder& builder) const noexcept {
   return status_of(name(), [&] {
     Expressions expressions(builder);
-    std::vector<DimList> given;
-    for (const nv::DimsExprs& input : inputs) {
-      DimList& dims = given.emplace_back();
-      for (const nv::IDimensionExpr* extent : span_of(input.d, input.nbDims))
-        dims.push_back(expressions.dim_of(*extent));
-    }
-    const std::vector<DimList> shapes = layer_.output_shapes(given, expressions);
+    const std::vector<DimList> shapes = layer_.output_shapes(
+        expressions.dims_of(inputs), expressions, expressions.dims_of(shape_inputs),
+        [&](std::size_t output, Dim bound) { return expressions.declare_size(output, bound); });
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const DimList& shape = shapes.at(first + i);
       nv::DimsExprs output{to_rank(shape.size())};
@@ -121,11 +140,17 @@ std::size_t Node::workspace_size(Descs largest_inputs, Descs largest_outputs) co
   });
 }
 
+std::vector<std::int32_t> Node::tactics(Descs inputs, Descs outputs) const {
+  std::vector<Port> ports;
+  set_ports(ports, inputs, outputs);
+  return tactics_for(layer_, ports);
+}
+
 std::int32_t Node::prepare(Descs inputs, Descs outputs) noexcept {
   return status_of(name(), [&] {
     layer_.connect(inputs.size(), outputs.size());
     set_ports(ports_, inputs, outputs);
-    runner_.prepare(layer_, ports_);
+    runner_.prepare(layer_, ports_, tactic_);
   });
 }
 

@@ -18,8 +18,8 @@ class Node {
   using Descs = std::span<const nv::PluginTensorDesc>;
 
   explicit Node(Layer layer) : layer_(std::move(layer)) {}
-  /// With no plans.
-  Node(const Node& other) : layer_(other.layer_) {}
+  /// It shares the instances, but not what a run changes.
+  Node(const Node& other) : layer_(other.layer_), tactic_(other.tactic_) {}
   Node& operator=(const Node&) = delete;
 
   const Layer& layer() const { return layer_; }
@@ -30,12 +30,17 @@ class Node {
   /// Each fills in the outputs from `first` on.
   std::int32_t output_types(std::span<const nv::DataType> inputs, std::int32_t first,
                             std::span<nv::DataType> outputs) const noexcept;
-  std::int32_t output_shapes(std::span<const nv::DimsExprs> inputs, std::int32_t first,
+  std::int32_t output_shapes(std::span<const nv::DimsExprs> inputs,
+                             std::span<const nv::DimsExprs> shape_inputs, std::int32_t first,
                              std::span<nv::DimsExprs> outputs,
                              nv::IExprBuilder& builder) const noexcept;
   /// Whether the last of `tensors` may follow the others.
   bool supports(Descs tensors, std::int32_t inputs, std::int32_t outputs) noexcept;
   std::size_t workspace_size(Descs largest_inputs, Descs largest_outputs) const noexcept;
+
+  /// Throws. The list is empty if there is nothing to choose between.
+  std::vector<std::int32_t> tactics(Descs inputs, Descs outputs) const;
+  void set_tactic(std::int32_t tactic) { tactic_ = tactic; }
 
   std::int32_t prepare(Descs inputs, Descs outputs) noexcept;
   std::int32_t enqueue(const nv::PluginTensorDesc* input_descs,
@@ -47,6 +52,7 @@ class Node {
 
  private:
   Layer layer_;
+  std::int32_t tactic_ = 0;
   Runner runner_;
   /// Kept, so that running allocates nothing.
   std::vector<Port> ports_;

@@ -43,7 +43,7 @@ class PluginV2 final : public nv::IPluginV2DynamicExt {
                                     std::int32_t input_count,
                                     nv::IExprBuilder& builder) noexcept override {
     nv::DimsExprs shape{.nbDims = -1};
-    node_.output_shapes(span_of(inputs, input_count), output, {&shape, 1}, builder);
+    node_.output_shapes(span_of(inputs, input_count), {}, output, {&shape, 1}, builder);
     return shape;
   }
 
@@ -118,6 +118,10 @@ class CreatorV2 final : public nv::IPluginCreator {
   nv::IPluginV2* create(const Read& read_settings) const noexcept {
     const Operator& op = core_.plugin.op;
     return guarded<PluginV2*>(op.name(), nullptr, [&] {
+      if (needs_plugin_v3(op.spec()))
+        refuse(
+            "IPluginV2 has neither shape inputs nor sizes that depend on data; use TensorRT 10 or "
+            "later");
       return std::make_unique<PluginV2>(core_, Node({op, read_settings(op.spec())})).release();
     });
   }

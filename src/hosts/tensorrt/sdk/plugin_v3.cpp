@@ -9,12 +9,13 @@ constexpr std::string_view kSavedField = "opwright";
 
 using DynamicDesc = nv::DynamicPluginTensorDesc;
 
-enum class Extents : std::uint8_t { as_declared, largest };
+enum class Extents : std::uint8_t { as_declared, usual, largest };
 
 std::vector<nv::PluginTensorDesc> descs_of(std::span<const DynamicDesc> tensors, Extents extents) {
   std::vector<nv::PluginTensorDesc> descs;
   for (const DynamicDesc& tensor : tensors) {
     descs.push_back(tensor.desc);
+    if (extents == Extents::usual) descs.back().dims = tensor.opt;
     if (extents == Extents::largest) descs.back().dims = tensor.max;
   }
   return descs;
@@ -25,7 +26,14 @@ class PluginV3 final : public nv::IPluginV3,
                        public nv::IPluginV3OneBuildV2,
                        public nv::IPluginV3OneRuntime {
  public:
-  PluginV3(const Plugin& plugin, const Node& node) : plugin_(plugin), node_(node) {}
+  /// The tensors at the shapes that the builder optimises for.
+  struct Configured {
+    std::vector<nv::PluginTensorDesc> inputs;
+    std::vector<nv::PluginTensorDesc> outputs;
+  };
+
+  PluginV3(const Plugin& plugin, const Node& node, Configured configured = {})
+      : plugin_(plugin), node_(node), configured_(std::move(configured)) {}
 
   nv::IPluginCapability* getCapabilityInterface(nv::PluginCapabilityType type) noexcept override {
     if (type == nv::PluginCapabilityType::kBUILD)
@@ -36,8 +44,9 @@ class PluginV3 final : public nv::IPluginV3,
   }
 
   nv::IPluginV3* clone() noexcept override {
-    return guarded<PluginV3*>(node_.name(), nullptr,
-                              [&] { return std::make_unique<PluginV3>(plugin_, node_).release(); });
+    return guarded<PluginV3*>(node_.name(), nullptr, [&] {
+      return std::make_unique<PluginV3>(plugin_, node_, configured_).release();
+    });
   }
 
   const char* getPluginName() const noexcept override { return plugin_.name.c_str(); }
@@ -53,16 +62,12 @@ class PluginV3 final : public nv::IPluginV3,
   }
 
   std::int32_t getOutputShapes(const nv::DimsExprs* inputs, std::int32_t input_count,
-                               const nv::DimsExprs* /*shape_inputs*/,
-                               std::int32_t shape_input_count, nv::DimsExprs* outputs,
-                               std::int32_t output_count,
+                               const nv::DimsExprs* shape_inputs, std::int32_t shape_input_count,
+                               nv::DimsExprs* outputs, std::int32_t output_count,
                                nv::IExprBuilder& builder) noexcept override {
-    if (shape_input_count > 0) {
-      log(LogLevel::error, node_.name(), "it takes no shape inputs");
-      return 1;
-    }
-    return node_.output_shapes(span_of(inputs, input_count), 0, span_of(outputs, output_count),
-                               builder);
+    return node_.output_shapes(span_of(inputs, input_count),
+                               span_of(shape_inputs, shape_input_count), 0,
+                               span_of(outputs, output_count), builder);
   }
 
   bool supportsFormatCombination(std::int32_t position, const DynamicDesc* tensors,
@@ -74,10 +79,35 @@ class PluginV3 final : public nv::IPluginV3,
     });
   }
 
-  std::int32_t configurePlugin(const DynamicDesc* /*inputs*/, std::int32_t input_count,
-                               const DynamicDesc* /*outputs*/,
+  std::int32_t configurePlugin(const DynamicDesc* inputs, std::int32_t input_count,
+                               const DynamicDesc* outputs,
                                std::int32_t output_count) noexcept override {
-    return node_.connect(input_count, output_count);
+    if (node_.connect(input_count, output_count) != 0) return 1;
+    return status_of(node_.name(), [&] {
+      configured_ = {descs_of(span_of(inputs, input_count), Extents::usual),
+                     descs_of(span_of(outputs, output_count), Extents::usual)};
+    });
+  }
+
+  // The builder asks for tactics after it has configured the plugin for a profile and its formats.
+  std::int32_t getNbTactics() noexcept override {
+    return guarded(node_.name(), 0, [&] {
+      tactics_.clear();
+      if (!configured_.outputs.empty())
+        tactics_ = node_.tactics(configured_.inputs, configured_.outputs);
+      return static_cast<std::int32_t>(tactics_.size());
+    });
+  }
+
+  std::int32_t getValidTactics(std::int32_t* tactics, std::int32_t count) noexcept override {
+    if (count != getNbTactics()) return 1;
+    std::ranges::copy(tactics_, tactics);
+    return 0;
+  }
+
+  std::int32_t setTactic(std::int32_t tactic) noexcept override {
+    node_.set_tactic(tactic);
+    return 0;
   }
 
   std::size_t getWorkspaceSize(const DynamicDesc* inputs, std::int32_t input_count,
@@ -132,6 +162,8 @@ class PluginV3 final : public nv::IPluginV3,
  private:
   const Plugin& plugin_;
   Node node_;
+  Configured configured_;
+  std::vector<std::int32_t> tactics_;
   std::string timing_cache_id_;
   std::string saved_;
   nv::PluginField saved_field_;

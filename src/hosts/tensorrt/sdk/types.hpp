@@ -24,11 +24,12 @@ using AnyCreator = nv::IPluginCreator;
 #endif
 
 inline constexpr std::pair<DType, nv::DataType> kDataTypes[] = {
-    {DType::float32, nv::DataType::kFLOAT}, {DType::float16, nv::DataType::kHALF},
-    {DType::int8, nv::DataType::kINT8},     {DType::int32, nv::DataType::kINT32},
-    {DType::boolean, nv::DataType::kBOOL},  {DType::uint8, nv::DataType::kUINT8},
+    {DType::float32, nv::DataType::kFLOAT},     {DType::float16, nv::DataType::kHALF},
+    {DType::int8, nv::DataType::kINT8},         {DType::int32, nv::DataType::kINT32},
+    {DType::boolean, nv::DataType::kBOOL},      {DType::uint8, nv::DataType::kUINT8},
 #if NV_TENSORRT_MAJOR >= 10
-    {DType::bfloat16, nv::DataType::kBF16}, {DType::int64, nv::DataType::kINT64},
+    {DType::bfloat16, nv::DataType::kBF16},     {DType::int64, nv::DataType::kINT64},
+    {DType::float8_e4m3fn, nv::DataType::kFP8},
 #endif
 };
 

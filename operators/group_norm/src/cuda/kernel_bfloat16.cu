@@ -1,0 +1,9 @@
+// One file for each type, so that they compile side by side.
+
+#include "cuda/kernel.cuh"
+
+namespace group_norm_op {
+
+template gpu::KernelFunction<Params> kernel_for<BFloat16>(Tiling, int, bool);
+
+}  // namespace group_norm_op

@@ -1,0 +1,7 @@
+#include "instances.hpp"
+
+opwright::sdk::Tuning group_norm_op::tuning() {
+  return {.names = {"STRATEGY", "WORKERS", "TILE_SIZE", "STREAM", "COMPUTE_CAPABILITY",
+                    "WORKGROUP_SIZE", "SLAB_GROUPS", "TEAM_SIZE", "STASH", "VECTOR_BYTES",
+                    "SPLIT_MIN_ELEMENTS", "EXCHANGE"}};
+}

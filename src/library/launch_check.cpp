@@ -1,8 +1,0 @@
-#include "core/cuda_check.hpp"
-#include "library/library.hpp"
-
-namespace opwright {
-
-void check_launch() { gpu::check(cudaGetLastError(), "launch a kernel"); }
-
-}  // namespace opwright

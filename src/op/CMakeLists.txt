@@ -1,1 +1,0 @@
-opwright_module(op SOURCES operator.cpp plan.cpp LINK opwright_spec opwright_kernels)

@@ -1,0 +1,29 @@
+// Stands in for graph.cpp and floor_gpu.cu in a build without CUDA, where a DeviceScope throws.
+
+#include "core/gpu.hpp"
+#include "testing/floor.hpp"
+#include "testing/graph.hpp"
+
+namespace opwright::gpu {
+
+std::shared_ptr<CUstream_st> make_stream(int device) {
+  const DeviceScope scope(device);
+  return nullptr;
+}
+
+std::size_t free_bytes(int device) {
+  const DeviceScope scope(device);
+  return 0;
+}
+
+Replay capture(int device, Stream /*stream*/, const std::function<void()>& /*launch*/) {
+  const DeviceScope scope(device);
+  return nullptr;
+}
+
+void move_bytes(std::span<const std::byte> /*from*/, std::span<std::byte> /*to*/,
+                Stream /*stream*/) {
+  const DeviceScope scope(0);
+}
+
+}  // namespace opwright::gpu

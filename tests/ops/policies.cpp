@@ -1,0 +1,78 @@
+#include "ops/policies.hpp"
+
+#include <map>
+
+#include "spec/spec.hpp"
+
+namespace opwright {
+namespace {
+
+struct Policies {
+  std::vector<Tunables> cpu;
+  std::vector<Tunables> cuda;
+};
+
+Policies group_norm() {
+  return {.cpu = {{{"STRATEGY", "fused"}, {"WORKERS", 3}, {"TILE_SIZE", 200}},
+                  {{"STRATEGY", "split"}, {"WORKERS", 3}, {"TILE_SIZE", 200}},
+                  {{"STRATEGY", "split"}, {"WORKERS", 2}, {"TILE_SIZE", 5}},
+                  {{"STREAM", 1}}},
+          .cuda = {
+              {{"STRATEGY", "general"}},
+              {{"VECTOR_BYTES", 4}},
+              {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 32}, {"SLAB_GROUPS", 1}, {"STASH", 5}},
+              {{"TEAM_SIZE", 1}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 8}},
+              {{"TEAM_SIZE", 3}, {"WORKGROUP_SIZE", 96}, {"SLAB_GROUPS", 3}, {"STASH", 0}},
+              {{"TEAM_SIZE", 150}, {"WORKGROUP_SIZE", 64}, {"SLAB_GROUPS", 512}},
+              {{"TEAM_SIZE", 7}, {"WORKGROUP_SIZE", 512}, {"EXCHANGE", "workspace"}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
+Policies crop_and_resize() {
+  return {.cpu = {{{"STRATEGY", "direct"}, {"WORKERS", 1}, {"STREAM", 1}},
+                  {{"STRATEGY", "staged"}, {"STREAM", 1}},
+                  {{"STRATEGY", "direct"}, {"WORKERS", 3}, {"TILE_SIZE", 20}},
+                  {{"STRATEGY", "staged"}, {"WORKERS", 3}, {"TILE_SIZE", 20}}},
+          .cuda = {
+              {{"STRATEGY", "direct"}, {"ROWS", 1}, {"CHANNELS", 8}, {"VECTOR_BYTES", 4}},
+              {{"STRATEGY", "direct"}, {"ROWS", 3}, {"CHANNELS", 3}, {"VECTOR_BYTES", 4}},
+              {{"STRATEGY", "direct"}, {"ROWS", 5}, {"CHANNELS", 2}},
+              {{"STRATEGY", "staged"}},
+              {{"STRATEGY", "staged"}, {"PAIRS", 1}, {"ALONE", 1}},
+              {{"STRATEGY", "staged"}, {"BAND_KB", 4}, {"BOX_RANGES", 2}, {"WORKGROUP_SIZE", 32}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
+Policies scatter_elements() {
+  return {.cpu = {{{"STRATEGY", "rows"}, {"WORKERS", 3}, {"TILE_SIZE", 50}},
+                  {{"STRATEGY", "elements"}, {"WORKERS", 3}, {"TILE_SIZE", 50}},
+                  {{"STRATEGY", "rows"}, {"WORKERS", 2}, {"SHARES", 3}},
+                  {{"STREAM", 1}}},
+          .cuda = {
+              {{"STRATEGY", "spread"}, {"SPARSE", 0}},
+              {{"STRATEGY", "spread"}, {"SPARSE", 1}},
+              {{"STRATEGY", "tile"}, {"POSITION_RANGES", 1}, {"OUTERS", 3}},
+              {{"STRATEGY", "tile"}, {"WORKGROUP_SIZE", 96}, {"COLUMNS", 5}, {"TARGET_RANGES", 3}},
+              {{"STRATEGY", "tile"}, {"POSITION_RANGES", 3}, {"COLUMNS", 64}},
+              {{"STRATEGY", "rows"}},
+              {{"STRATEGY", "rows"}, {"CAPACITY", 4}},
+              {{"STRATEGY", "sort"}},
+              {{"STRATEGY", "sort"}, {"UNIT_ROUNDS", 3}, {"KEY_ROUNDS", 2}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
+}  // namespace
+
+std::vector<Tunables> stress_policies(const Operator& op, Device device) {
+  static const std::map<std::string, Policies> by_kernel = {
+      {"group_norm", group_norm()},
+      {"crop_and_resize", crop_and_resize()},
+      {"scatter_elements", scatter_elements()}};
+  const Policies& policies = by_kernel.at(op.spec().kernel);
+  return device.is_cuda() ? policies.cuda : policies.cpu;
+}
+
+}  // namespace opwright
