@@ -1,4 +1,4 @@
-#include "model/extract.hpp"
+#include "onnx/extract/extract.hpp"
 
 #include "cli/command.hpp"
 #include "cli/output_files.hpp"

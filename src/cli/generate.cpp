@@ -4,7 +4,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "generate/project.hpp"
-#include "model/extract.hpp"
+#include "onnx/extract/extract.hpp"
 
 namespace opwright::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "model/optimize.hpp"
+#include "onnx/rewrite/optimize.hpp"
 
 #include <fmt/ranges.h>
 

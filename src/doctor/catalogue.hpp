@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "doctor/doctor.hpp"
-#include "model/scope.hpp"
+#include "onnx/infer/graph_facts.hpp"
+#include "opwright/tensorrt.hpp"
 #include "spec/spec.hpp"
 #include "testing/tensorrt/parser.hpp"
 
@@ -29,6 +30,8 @@ struct Offer {
   std::int64_t first_opset = 1;
   std::int64_t last_opset = std::numeric_limits<std::int32_t>::max();
   bool runs_on_cpu = true;
+  /// Only of a TensorRT plugin.
+  tensorrt::Interface interface = tensorrt::Interface::v3;
   Check check;
 };
 

@@ -6,13 +6,15 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "doctor/shape_inputs.hpp"
 #include "expr/symbols.hpp"
-#include "model/attribute_values.hpp"
-#include "model/standard.hpp"
+#include "onnx/infer/attribute_values.hpp"
+#include "onnx/io/standard.hpp"
 #include "opwright/error.hpp"
 #include "spec/attribute_values.hpp"
 #include "spec/bind.hpp"
 #include "spec/plugin_fields.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -27,6 +29,17 @@ Count count_of(const std::vector<TensorSpec>& tensors) {
   return count;
 }
 
+Count input_count_of(const OpSpec& spec) {
+  if (is_variadic(spec)) return {spec.inputs.size(), Count::kAny};
+  const std::size_t all = spec.inputs.size() + shape_inputs_of(spec).size();
+  return all > spec.inputs.size() ? Count{all, all} : count_of(spec.inputs);
+}
+
+std::string type_name(const AttributeSpec& attribute) {
+  if (attribute.dtype) return std::string(to_string(*attribute.dtype));
+  return attribute.shape ? "a list of strings" : "string";
+}
+
 // Runs `body`, and makes a finding of its refusal.
 void attempt(const char* mismatch, std::string fix, Findings& findings, const auto& body) {
   try {
@@ -39,9 +52,12 @@ void attempt(const char* mismatch, std::string fix, Findings& findings, const au
 Attributes check_attributes(const OpSpec& spec, const Node& node, const ModelFile& file,
                             Findings& findings) {
   Attributes values;
+  Names known;
   for (const AttributeSpec& attribute : spec.attributes) {
+    if (attribute.is_shape_input) continue;
+    known.push_back(attribute.name);
     const Attribute* given = node.find(attribute.name);
-    const std::string type = attribute.dtype ? std::string(to_string(*attribute.dtype)) : "string";
+    const std::string type = type_name(attribute);
     if (given == nullptr && attribute.is_required()) {
       findings.push_back({"missing field",
                           fmt::format("the node lacks '{}', which has no default", attribute.name),
@@ -55,7 +71,10 @@ Attributes check_attributes(const OpSpec& spec, const Node& node, const ModelFil
     attempt("attribute value", "change it in the node", findings,
             [&] { check_attribute(attribute, values[attribute.name]); });
   }
-  check_stray_attributes(node, names_of(spec.attributes), findings);
+  attempt("attribute value", "change it in the node", findings,
+          [&] { apply_shape_attributes(spec, node, file, values); });
+  std::ranges::copy(names_of(shape_attributes(spec).attributes), std::back_inserter(known));
+  check_stray_attributes(node, known, findings);
   return values;
 }
 
@@ -72,10 +91,32 @@ void check_types(const OpSpec& spec, const Use& use, Findings& findings) {
   attempt("tensor type", kCastFix, findings, [&] { infer_types(spec, types); });
 }
 
+// The types that attributes choose must be allowed, and be those that the model declares.
+void check_chosen_types(const OpSpec& spec, const Use& use, const Attributes& given,
+                        Findings& findings) {
+  if (std::ranges::count(spec.outputs, "", &TensorSpec::type_from) == std::ssize(spec.outputs))
+    return;
+  std::vector<OutputType> types;
+  attempt("attribute value", "change it in the node", findings,
+          [&] { types = infer_types(spec, {}, bind_attributes(spec, given)); });
+  for (std::size_t i = 0; i < std::min(types.size(), use.outputs.size()); ++i) {
+    const TensorSpec& output = spec.outputs[i];
+    const Type declared = use.outputs[i].type;
+    if (output.type_from.empty() || declared == Type::unknown ||
+        declared == type_of(types[i].dtype))
+      continue;
+    findings.push_back(
+        {"tensor type",
+         fmt::format("'{}' makes output '{}' {}, but the model declares {}", output.type_from,
+                     output.name, to_string(types[i].dtype), to_string(declared)),
+         "change the attribute, or the declaration"});
+  }
+}
+
 // Nothing unless the rank of every input is known. An extent that is no number is a fresh symbol.
 std::optional<InputShapes> input_shapes(const OpSpec& spec, const Use& use, Symbols& symbols) {
   InputShapes shapes(spec.inputs.size());
-  for (std::size_t i = 0; i < use.inputs.size(); ++i) {
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
     if (use.node.input(i).empty()) continue;
     const auto& given = use.inputs[i].shape;
     if (!given) return std::nullopt;
@@ -95,7 +136,9 @@ void check_shapes(const OpSpec& spec, const Use& use, const Attributes& given, F
   std::optional<InferredShapes> inferred;
   attempt("shape", "change the node's inputs or attributes, or the spec", findings, [&] {
     const Attributes attributes = bind_attributes(spec, given);
-    if (inputs) inferred = infer_shapes(spec, *inputs, scope_of(attributes, &symbols));
+    Scope scope = scope_of(attributes, &symbols);
+    bind_shape_inputs(spec, use, scope);
+    if (inputs) inferred = infer_shapes(spec, *inputs, std::move(scope));
   });
   if (!findings.empty()) return;
   for (std::size_t i = 0; i < use.node.outputs.size(); ++i) {
@@ -143,7 +186,7 @@ void check_input_types(const Use& use, const std::vector<std::vector<Type>>& acc
     return a == b || a == Type::unknown || b == Type::unknown;
   };
   std::vector<Type> given(use.inputs.size());
-  std::ranges::transform(use.inputs, given.begin(), &Value::type);
+  std::ranges::transform(use.inputs, given.begin(), &TensorFacts::type);
   std::set<std::string> choices;
   for (const std::vector<Type>& types : accepted) {
     const auto [ours, theirs] = std::ranges::mismatch(given, types, agree);
@@ -166,8 +209,7 @@ void check_stray_attributes(const Node& node, const Names& known, Findings& find
   std::erase_if(missing, [&](const std::string& name) { return node.find(name) != nullptr; });
   for (const Attribute& attribute : node.attributes) {
     if (std::ranges::count(known, attribute.name) > 0 || attribute.name == kOutputCountField ||
-        attribute.name == kInPlaceField ||
-        std::ranges::count(kParserAttributes, attribute.name) > 0) {
+        attribute.name == kInPlaceField || is_tool_attribute(attribute.name)) {
       continue;
     }
     const std::optional<std::string> near = nearest_name(attribute.name, missing);
@@ -184,11 +226,14 @@ void check_stray_attributes(const Node& node, const Names& known, Findings& find
 
 Check check_against(const OpSpec& spec) {
   return [&spec](const Use& use, const ModelFile& file, Findings& findings) {
-    check_count("input", use.node.inputs, count_of(spec.inputs), findings);
+    if (check_count("input", use.node.inputs, input_count_of(spec), findings))
+      check_shape_inputs(spec, use, findings);
     check_count("output", use.node.outputs, count_of(spec.outputs), findings);
     const Attributes attributes = check_attributes(spec, use.node, file, findings);
-    check_types(spec, use, findings);
-    if (findings.empty()) check_shapes(spec, use, attributes, findings);
+    const ExpandedSpec expanded(spec, use.inputs.size());
+    check_types(*expanded, use, findings);
+    if (findings.empty()) check_chosen_types(*expanded, use, attributes, findings);
+    if (findings.empty()) check_shapes(*expanded, use, attributes, findings);
   };
 }
 

@@ -5,7 +5,7 @@
 #include "core/fail.hpp"
 #include "doctor/lookup.hpp"
 #include "doctor/parser_checks.hpp"
-#include "model/standard.hpp"
+#include "onnx/io/standard.hpp"
 
 namespace opwright::onnx {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "doctor/parser_checks.hpp"
-#include "model/standard.hpp"
+#include "onnx/io/standard.hpp"
 #include "spec/own_names.hpp"
 
 namespace opwright::onnx {

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "doctor/checks.hpp"
 #include "doctor/parser_checks.hpp"
+#include "doctor/shape_inputs.hpp"
 #include "opwright/library.hpp"
 #include "spec/node_names.hpp"
 #include "spec/own_names.hpp"
@@ -62,14 +63,18 @@ const std::vector<Operator>& operators_in(const Catalogue& catalogue, void* hand
 
 // A spec says far more than a plugin's interface does, but nothing of how TensorRT's parser passes
 // fields. So it has the last word only where the plugin has none, or merely refuses its inputs.
-Check with_spec(const Check& ask_plugin, const OpSpec& spec, tensorrt::Parser parser) {
-  return [ask_plugin, &spec, parser](const Use& use, const ModelFile& file, Findings& findings) {
+Check with_spec(const Offer& offer, const OpSpec& spec, tensorrt::Parser parser) {
+  return [ask_plugin = offer.check, interface = offer.interface, &spec, parser](
+             const Use& use, const ModelFile& file, Findings& findings) {
+    check_plugin_v3(interface, spec, use.node, findings);
+    if (has_problem(findings)) return;
     Findings asked;
     ask_plugin(use, file, asked);
     Findings exact;
     if (!has_problem(asked) || std::ranges::count(asked, "inputs", &Finding::mismatch) > 0) {
-      check_output_types(parser, spec, use, exact);
-      if (exact.empty()) check_against(spec)(as_parsed(parser, use), file, exact);
+      check_output_types(parser, spec, use, file, exact);
+      if (exact.empty())
+        check_against(spec)(with_placeholders(spec, as_parsed(parser, use)), file, exact);
     }
     std::ranges::copy(has_problem(exact) || asked.empty() ? exact : asked,
                       std::back_inserter(findings));
@@ -86,7 +91,7 @@ void use_specs(const std::vector<Operator>& operators, Catalogue& catalogue) {
           offer.check = check_against(spec);
       } else if (spec.version == offer.version &&
                  (spec.name_space.empty() || spec.name_space == offer.family)) {
-        offer.check = with_spec(offer.check, spec, catalogue.parser);
+        offer.check = with_spec(offer, spec, catalogue.parser);
       }
     }
   }

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include "doctor/checks.hpp"
-#include "model/attribute_values.hpp"
-#include "model/standard.hpp"
+#include "onnx/infer/attribute_values.hpp"
+#include "onnx/io/standard.hpp"
+#include "opwright/error.hpp"
 #include "spec/node_names.hpp"
 #include "spec/types.hpp"
+#include "spec/variadic.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -82,7 +84,7 @@ bool check_route(Parser parser, const std::vector<Offer>& offers, const Node& no
 }
 
 Use as_parsed(Parser parser, Use use) {
-  for (Value& input : use.inputs) {
+  for (TensorFacts& input : use.inputs) {
     if (const auto dtype = dtype_of(input.type))
       input.type = type_of(parser.input_type(use.node.op_type, *dtype));
   }
@@ -112,11 +114,17 @@ void check_inputs(Parser parser, const Use& use, Findings& findings) {
   }
 }
 
-void check_output_types(Parser parser, const OpSpec& spec, const Use& use, Findings& findings) {
+void check_output_types(Parser parser, const OpSpec& spec, const Use& use, const ModelFile& file,
+                        Findings& findings) {
   InputTypes types;
-  for (const Value& input : use.inputs) types.push_back(dtype_of(input.type));
-  if (!accepts_types(spec, types)) return;
-  const std::vector<OutputType> outputs = infer_types(spec, types);
+  for (const TensorFacts& input : use.inputs) types.push_back(dtype_of(input.type));
+  std::vector<OutputType> outputs;
+  try {
+    outputs = infer_types(*ExpandedSpec(spec, types.size()), types,
+                          bound_attributes(spec, use.node, file));
+  } catch (const Error&) {
+    return;  // The comparison with the spec says what is wrong.
+  }
   for (std::size_t i = 0; i < std::min(outputs.size(), use.node.outputs.size()); ++i) {
     if (parser.has_type(outputs[i].dtype)) continue;
     findings.push_back(

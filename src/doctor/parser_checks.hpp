@@ -20,7 +20,7 @@ void check_inputs(tensorrt::Parser parser, const Use& use, Findings& findings);
 
 /// Reports the outputs that the spec makes of a type which TensorRT lacks.
 void check_output_types(tensorrt::Parser parser, const OpSpec& spec, const Use& use,
-                        Findings& findings);
+                        const ModelFile& file, Findings& findings);
 
 /// The fields that the plugin gets. Reports each attribute that does not arrive as it is meant.
 std::vector<tensorrt::Field> check_fields(const std::vector<tensorrt::FieldInfo>& advertised,

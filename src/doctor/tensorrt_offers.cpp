@@ -4,6 +4,7 @@
 
 #include "doctor/checks.hpp"
 #include "doctor/parser_checks.hpp"
+#include "doctor/shape_inputs.hpp"
 #include "opwright/error.hpp"
 #include "spec/plugin_fields.hpp"
 #include "testing/tensorrt/inspect.hpp"
@@ -14,10 +15,10 @@ namespace {
 // Empty unless every input is given and has a known rank.
 std::vector<Dims> input_shapes(const Use& use) {
   std::vector<Dims> shapes;
-  for (const Value& input : use.inputs) {
+  for (const TensorFacts& input : use.inputs) {
     if (!input.shape) return {};
     Dims& shape = shapes.emplace_back();
-    for (const Size& extent : *input.shape) shape.push_back(extent.number().value_or(-1));
+    for (const SymbolicSize& extent : *input.shape) shape.push_back(extent.number().value_or(-1));
   }
   return shapes;
 }
@@ -84,6 +85,7 @@ void list_tensorrt_offers(Catalogue& catalogue) {
       Findings passing;
       check_inputs(parser, use, passing);
       const auto fields = check_fields(creator.fields, use.node, file, passing);
+      const Use ports = without_shape_inputs(as_parsed(parser, use), creator.interface, passing);
       findings.insert(findings.end(), passing.begin(), passing.end());
       // The plugin would be given something other than the node has, and might crash.
       const auto is_harmless = [](const Finding& one) {
@@ -91,7 +93,7 @@ void list_tensorrt_offers(Catalogue& catalogue) {
       };
       if (!std::ranges::all_of(passing, is_harmless)) return;
       try {
-        check_plugin(path, creator, as_parsed(parser, use), fields, findings);
+        check_plugin(path, creator, ports, fields, findings);
       } catch (const Error& error) {
         findings.push_back({.cause = fmt::format("its tensors are not checked: {}", error.what())});
       }
@@ -99,6 +101,7 @@ void list_tensorrt_offers(Catalogue& catalogue) {
     catalogue.offers.push_back({.name = creator.name,
                                 .version = creator.version,
                                 .family = creator.name_space,
+                                .interface = creator.interface,
                                 .check = check});
   }
 }

@@ -2,9 +2,9 @@
 
 #include "formats/spec_file.hpp"
 #include "fuzz/target.hpp"
-#include "model/encoding.hpp"
-#include "model/extract.hpp"
-#include "model/optimize.hpp"
+#include "onnx/extract/extract.hpp"
+#include "onnx/io/encoding.hpp"
+#include "onnx/rewrite/optimize.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
 

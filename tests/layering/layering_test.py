@@ -18,19 +18,22 @@ BUILDS_ON = {
     "runtime": ["formats", "sdk"],
     "api": ["runtime"],
     "generate": ["formats"],
-    "model": ["runtime"],
+    "onnx/io": ["spec"],
+    "onnx/infer": ["onnx/io", "runtime"],
+    "onnx/rewrite": ["onnx/infer"],
+    "onnx/extract": ["onnx/infer"],
     "testing": ["runtime"],
     "host": ["api"],
-    "driver": ["api", "testing", "model"],
-    "doctor": ["model"],
-    "cli": ["api", "testing", "generate", "doctor"],
+    "driver": ["api", "testing", "onnx/io"],
+    "doctor": ["onnx/infer"],
+    "cli": ["api", "testing", "generate", "doctor", "onnx/rewrite", "onnx/extract"],
 }
 # The code that plays a runtime's part for `test` and `doctor`, and is in no plugin.
 DRIVER = re.compile(r"src/testing/(onnxruntime|tensorrt)/")
 # The typed C++ functions, each library's list of other people's names, what reads ONNX, and the
 # shorthands of benchmarks.
 MAY_NAME_OPERATORS = re.compile(
-    r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/model/"
+    r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/onnx/"
     r"|src/doctor/parser_checks\.cpp|src/spec/node_names\.cpp|src/testing/workloads/"
 )
 
@@ -44,6 +47,8 @@ def place_of(path):
     top, *rest = PurePosixPath(path).parts
     if top == "include":
         return top, None
+    if rest[0] == "onnx":
+        return f"onnx/{rest[1]}", None
     if DRIVER.match(path):
         return "driver", rest[1]
     return ("host", rest[1]) if rest[0] == "hosts" else (rest[0], None)
@@ -96,12 +101,16 @@ def test_an_operator_is_named_only_in_its_own_folder():
     [
         ("src/expr/a.cpp", "spec/spec.hpp"),
         ("include/opwright/a.hpp", "core/fail.hpp"),
-        ("src/model/a.cpp", "hosts/one/a.hpp"),
+        ("src/onnx/infer/a.cpp", "hosts/one/a.hpp"),
         ("operators/group_norm/src/a.cpp", "core/fail.hpp"),
         ("operators/group_norm/src/a.cpp", "hosts/one/a.hpp"),
         ("src/hosts/one/a.cpp", "hosts/other/a.hpp"),
         ("src/hosts/tensorrt/a.cpp", "testing/tensorrt/a.hpp"),
-        ("src/model/a.cpp", "testing/tensorrt/a.hpp"),
+        ("src/onnx/rewrite/a.cpp", "testing/tensorrt/a.hpp"),
+        ("src/onnx/io/a.cpp", "testing/onnxruntime/a.hpp"),
+        ("src/onnx/io/a.cpp", "onnx/infer/a.hpp"),
+        ("src/onnx/infer/a.cpp", "onnx/rewrite/a.hpp"),
+        ("src/onnx/extract/a.cpp", "onnx/rewrite/a.hpp"),
     ],
 )
 def test_a_breach_is_noticed(path, header):

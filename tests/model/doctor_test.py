@@ -59,7 +59,7 @@ IN_EVERY_RUNTIME = [
     ),
     ("float[N,8,4,4] x", "int32[N,8,4,4] x", "tensor type", "int32"),
     ("] y =", "] y, z =", "output count", "has 2 outputs"),
-    ("(x, w, w)", "(x, w)", "input count", "has 2 inputs"),
+    ("(x, w, w)", "(x, w, w, w)", "input count", "has 4 inputs"),
     ("float[N,8,4,4] x", "float[1,6,4,4] x", "shape", "gamma"),
 ]
 
@@ -149,6 +149,11 @@ class TestTensorRT:
     )
     def test_each_mismatch(self, folder, library, old, new, mismatch, words):
         check(folder, PLUGIN, old, new, library, mismatch, words)
+
+    def test_shape_inputs_that_the_operator_lacks(self, folder, library):
+        listed = "tensorrt_plugin_shape_input_indices = [2], groups"
+        outcome = (None, "ignores") if major(library) == 8 else ("shape inputs", "remove")
+        check(folder, PLUGIN, "groups", listed, library, *outcome)
 
     def test_an_optional_output_must_be_counted(self, folder, library):
         text = PLUGIN.replace("y = ai.opwright.", "y, s = ai.opwright.Skip")

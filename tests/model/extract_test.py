@@ -75,7 +75,7 @@ def test_subgraphs_functions_and_external_data(folder):
 
 
 def test_onnx_defines_exactly_the_standard_operators(folder):
-    """A new release of ONNX may add some to src/model/standard.cpp."""
+    """A new release of ONNX may add some to src/onnx/io/standard.cpp."""
     model = parse("g (float x) => (float y) { y = MyPlugin(x) }")
     for name in {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}:
         model.graph.node.append(onnx.helper.make_node(name, ["x"], [name]))
@@ -101,7 +101,8 @@ def test_nothing_to_extract(folder):
 def test_awkward_nodes(folder):
     inputs = ", ".join(["x"] * 12)
     model = parse(
-        f'g (uint16["a b",k] x) => (float y) {{ y = mine.Op<k = 1.5, s = ["a"]>({inputs}) }}'
+        f"""g (complex64["a b",k] x) => (float y) {{
+            y = mine.Op<k = 1.5, s = float8e5m2[1] {{0}}>({inputs}) }}"""
     )
     model.graph.node[0].attribute.extend(
         [
@@ -115,7 +116,7 @@ def test_awkward_nodes(folder):
     assert list(specs["Op"]["inputs"]) == [f"input{i}" for i in range(12)]
     assert specs["Op"]["attributes"].keys() == {"k", "none", "x.y: #", "blob", "limit"}
     assert specs["Op"]["attributes"]["x.y: #"]["default"] == 'say "no"'
-    assert "uint16" in notes and "'s' is left out" in notes
+    assert "complex64" in notes and "'s' is left out" in notes
 
 
 @pytest.mark.parametrize("domain", ["ai.onnx.contrib", "ai.onnx.mine"])
@@ -152,14 +153,14 @@ def test_what_one_node_does_not_show_is_left_open(folder):
 
 
 def test_a_type_that_opwright_lacks_at_one_node(folder):
-    text = """g (float[2] a, uint16[2] b) => (float[2] y, float[2] z) {
+    text = """g (float[2] a, complex64[2] b) => (float[2] y, float[2] z) {
         y = mine.Op(a)  z = mine.Op(b) }"""
     assert extract(folder, parse(text))[0]["Op"]["inputs"]["input0"] == {"shape": [2]}
 
 
 def test_an_output_does_not_take_a_type_that_the_model_does_not_show(folder):
     text = """g (float[N] x) => (float[N] y, int64[N] z) {
-        y = mine.Op<to = 1>(x)  z = mine.Op<to = 7>(x) }"""
+        y = mine.Op<to = 1>(x)  z = mine.Op<to = 2>(x) }"""
     specs, notes = extract(folder, parse(text))
     assert specs["Op"]["outputs"]["output0"] == {"shape": ["N"]}
     assert "follows no input's" in notes

@@ -101,6 +101,20 @@ def test_microsofts_node_with_channels_last(folder, skip):
     assert checked(folder, model).operators["our SkipGroupNorm"] == 1
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum = Add(x, x)  y = ai.opwright.GroupNorm<groups = 2>(sum)",
+        'y = ai.opwright.GroupNorm<groups = 2>(x, "", beta)',
+        'y = ai.opwright.SkipGroupNorm<groups = 2>(x, gamma, "", x)',
+    ],
+)
+def test_a_missing_scale_or_bias_is_written_out(folder, body):
+    result = checked(folder, network(body, x="float[N,H,W,8]", gamma=(8,), beta=(8,)))
+    (node,) = [node for node in result.model.graph.node if node.op_type != "Constant"]
+    assert all(node.input)
+
+
 def test_microsofts_skip_node_keeps_its_sum(folder):
     body = """normed, sum = com.microsoft.SkipGroupNorm<groups = 2, activation = 0>(
         x, gamma, beta, x, beta)  z = Neg(sum)"""

@@ -7,6 +7,6 @@ target_compile_options(opwright_onnxruntime_driver PRIVATE -O0)
 
 add_library(opwright_onnxruntime_test_host OBJECT one_node_model.cpp test_host.cpp)
 target_link_libraries(opwright_onnxruntime_test_host PUBLIC
-  opwright_testing opwright_model opwright_onnxruntime_driver)
+  opwright_testing opwright_onnx opwright_onnxruntime_driver)
 target_link_libraries(opwright_cli PRIVATE opwright_onnxruntime_test_host)
 target_compile_options(opwright_onnxruntime_test_host PRIVATE -O0)

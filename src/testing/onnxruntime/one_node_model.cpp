@@ -2,7 +2,7 @@
 
 #include "hosts/onnxruntime/domain.hpp"
 #include "hosts/onnxruntime/runtime.hpp"
-#include "model/encoding.hpp"
+#include "onnx/io/encoding.hpp"
 
 namespace opwright::onnxruntime {
 namespace {

@@ -1,0 +1,220 @@
+// Makes a GroupNorm or a SkipGroupNorm of a group norm, a SiLU after it and a sum before it.
+
+#include <algorithm>
+
+#include "onnx/rewrite/group_norm_forms.hpp"
+
+namespace opwright::onnx {
+namespace {
+
+// The nodes of a SiLU that alone reads `name`, if there is one.
+std::vector<const Node*> silu_of(const GraphEditor& editor, const std::string& name) {
+  if (const Node* node = editor.sole_reader(name, "")) {
+    const bool is_quick_gelu = node->op_type == "QuickGelu" && node->domain == kMicrosoftDomain;
+    if ((node->is("Swish") || is_quick_gelu) &&
+        node->real("alpha", is_quick_gelu ? 1.702F : 1) == 1)
+      return {node};
+  }
+  const std::vector<const Node*>& readers = editor.readers(name);
+  if (readers.size() != 2 || readers[0] == nullptr || !readers[0]->is("Sigmoid") ||
+      !editor.is_editable(*readers[0])) {
+    return {};
+  }
+  const Node* product = editor.sole_reader(readers[0]->output(), "Mul");
+  return product != nullptr && product == readers[1] ? readers : std::vector<const Node*>();
+}
+
+// Whether an input is left out before one that is given, which TensorRT's parser cannot pass.
+bool skips_an_input(const Node& node) {
+  return !std::ranges::is_partitioned(node.inputs,
+                                      [](const std::string& name) { return !name.empty(); });
+}
+
+// x + skip + bias, as the Add nodes that compute it.
+struct Sum {
+  std::string x;
+  std::string skip;
+  std::string bias;
+  /// Set if skip has one value for each channel.
+  std::optional<SymbolicSize> skip_batch;
+  /// The outer one first.
+  std::vector<const Node*> nodes;
+};
+
+class Fusion {
+ public:
+  Fusion(const Rewrite& rewrite, GroupNormMatch match)
+      : rewrite_(rewrite), editor_(rewrite.editor), match_(std::move(match)) {}
+
+  void run() {
+    const bool is_ours = match_.nodes.front()->domain == kOwnDomain;
+    const std::vector<const Node*> silu = match_.has_silu
+                                              ? std::vector<const Node*>()
+                                              : silu_of(editor_, match_.nodes.back()->output());
+    match_.nodes.insert(match_.nodes.end(), silu.begin(), silu.end());
+    const std::optional<Sum> sum = find_sum();
+    if (is_ours && silu.empty() && !sum && !skips_an_input(*match_.nodes.front())) return;
+
+    for (const Node* node : match_.nodes) editor_.claim(*node);
+    if (sum) {
+      editor_.replace(*sum->nodes.front());
+      editor_.claim(*sum->nodes.back());
+    }
+    if (!match_.sum.empty()) editor_.replace(*match_.nodes.front());
+    editor_.replace(*match_.nodes.back());
+    Names inputs = {input(), vector(match_.gamma), vector(match_.beta), match_.skip, match_.bias};
+    Names outputs = {match_.nodes.back()->output(), match_.sum};
+    if (sum) {
+      inputs[0] = sum->x;
+      inputs[3] = skip_of(*sum);
+      if (!sum->bias.empty()) inputs[4] = vector({sum->bias});
+      outputs[1] = sum->nodes.front()->output();
+    }
+    std::erase(inputs, "");
+    std::erase(outputs, "");
+
+    const bool has_skip = inputs.size() > 3;
+    const bool has_silu = match_.has_silu || !silu.empty();
+    const std::string added = !has_skip                ? ""
+                              : sum && sum->skip_batch ? "Add for each channel + "
+                                                       : "Add + ";
+    Node& node =
+        rewrite_.add_operator(has_skip ? "SkipGroupNorm" : "GroupNorm", inputs, outputs,
+                              match_.type, added + "group norm" + (has_silu ? " + SiLU" : ""));
+    if (sum) editor_.make_optional(node.output(1));
+    node.set_integer("groups", match_.groups)
+        .set_real("epsilon", match_.epsilon)
+        .set_integer("activation", has_silu ? 1 : 0)
+        .set_integer("channels_last", match_.channels_last ? 1 : 0);
+  }
+
+ private:
+  bool is_whole(const std::string& name) const { return match_.is_whole(editor_.value(name)); }
+
+  std::optional<SymbolicSize> batch_of_vector(const std::string& name) const {
+    return match_.channels > 0 ? match_.batch_of_vector(editor_.value(name)) : std::nullopt;
+  }
+
+  // An Add as x + skip, in either order.
+  std::optional<Sum> as_sum(const Node& add) const {
+    for (const std::string& x : add.inputs) {
+      const std::string& skip = other_input(add, x);
+      const std::optional<SymbolicSize> batch = batch_of_vector(skip);
+      if (is_whole(x) && is_whole(skip)) return Sum{.x = x, .skip = skip, .nodes = {&add}};
+      if (is_whole(x) && (batch == 1 || batch == match_.shape[0]))
+        return Sum{.x = x, .skip = skip, .skip_batch = batch, .nodes = {&add}};
+    }
+    return std::nullopt;
+  }
+
+  // Takes in an earlier Add too, if one of the three terms can be the bias.
+  Sum with_bias(const Sum& outer) const {
+    for (const std::string& term : {outer.x, outer.skip}) {
+      const Node* add = editor_.producer(term, "Add");
+      if (add == nullptr || !is_whole(term) || outer.x == outer.skip ||
+          editor_.readers(term).size() != 1) {
+        continue;
+      }
+      const std::optional<Sum> inner = as_sum(*add);
+      const std::string& rest = term == outer.x ? outer.skip : outer.x;
+      if (inner && inner->skip_batch == 1)
+        return {inner->x, rest, inner->skip, outer.skip_batch, {outer.nodes[0], add}};
+      if (inner && outer.skip_batch == 1)
+        return {inner->x, inner->skip, rest, inner->skip_batch, {outer.nodes[0], add}};
+    }
+    return outer;
+  }
+
+  std::optional<Sum> find_sum() const {
+    if (!match_.skip.empty() || match_.reshape != nullptr) return std::nullopt;
+    const Node* add = editor_.producer(editor_.origin(match_.x), "Add");
+    if (add == nullptr) return std::nullopt;
+    const std::optional<Sum> sum = as_sum(*add);
+    if (!sum) {
+      rewrite_.report_left(*add, why_no_sum(*add));
+    } else if (!precedes(match_.gamma, *add) || !precedes(match_.beta, *add)) {
+      rewrite_.report_left(*add, "the group norm's scale or bias is computed after it");
+    } else {
+      return with_bias(*sum);
+    }
+    return std::nullopt;
+  }
+
+  std::string why_no_sum(const Node& add) const {
+    for (const std::string& side : add.inputs) {
+      if (!editor_.value(side).shape) return rewrite_.why_no_rank(side, "the rank of one side");
+    }
+    const auto is_vector = [&](const std::string& side) {
+      return match_.batch_of_vector(editor_.value(side)).has_value();
+    };
+    return match_.channels == 0 && std::ranges::any_of(add.inputs, is_vector)
+               ? "its channel count is not known to be constant"
+               : "one side may be broadcast in a way that SkipGroupNorm does not take";
+  }
+
+  bool precedes(const ChannelVector& vector, const Node& add) const {
+    return editor_.precedes_sum(vector.is_list ? vector.name : editor_.unshaped(vector.name), add);
+  }
+
+  std::string input() const {
+    if (match_.reshape == nullptr) return match_.x;
+    Node& reshape = editor_.add("Reshape", {match_.x, match_.reshape->input(1)});
+    reshape.attributes = match_.reshape->attributes;
+    return reshape.output();
+  }
+
+  // Of shape (C).
+  std::string vector(const ChannelVector& vector) const {
+    if (vector.is_list) return vector.name;
+    if (vector.name.empty()) {
+      return editor_.add_constant(
+          tensor_of(match_.type, std::vector<double>(match_.channels, vector.otherwise)));
+    }
+    const std::optional<std::vector<double>>& reals = editor_.value(vector.name).reals;
+    std::string name = editor_.unshaped(vector.name);
+    if (!editor_.value(name).has_rank(1)) {
+      name = reals ? editor_.add_constant(tensor_of(editor_.value(vector.name).type, *reals))
+                   : editor_.add_reshape(name, {-1});
+    }
+    if (!vector.per_group) return name;
+    const Names columns = {editor_.add_reshape(name, {-1, 1}),
+                           editor_.add_list({1, match_.channels / match_.groups})};
+    return editor_.add_reshape(editor_.add("Tile", columns).output(), {-1});
+  }
+
+  // Of X's shape, or (N, C).
+  std::string skip_of(const Sum& sum) const {
+    if (!sum.skip_batch) return sum.skip;
+    std::string rows = editor_.add_reshape(sum.skip, {-1, match_.channels});
+    if (sum.skip_batch == match_.shape[0]) return rows;
+    const std::string batch =
+        editor_.add("Gather", {editor_.add("Shape", {sum.x}).output(), editor_.add_list({0})})
+            .output();
+    const std::string repeats =
+        editor_.add("Concat", {batch, editor_.add_list({1})}).set_integer("axis", 0).output();
+    return editor_.add("Tile", {rows, repeats}).output();
+  }
+
+  const Rewrite& rewrite_;
+  GraphEditor& editor_;
+  GroupNormMatch match_;
+};
+
+}  // namespace
+
+void rewrite_group_norm(const Rewrite& rewrite, const Node& node) {
+  std::optional<GroupNormMatch> match = match_group_norm(rewrite, node);
+  if (!match) return;
+  if (!node.has_references()) return Fusion(rewrite, std::move(*match)).run();
+  // Nothing can join a node whose attributes its function's caller gives, but ours has the same.
+  if (node.domain == kOwnDomain) return;
+  Names outputs = node.outputs;
+  std::erase(outputs, "");
+  rewrite.editor.replace(node);
+  rewrite
+      .add_operator(node.op_type, node.inputs, outputs, match->type,
+                    match->skip.empty() ? "group norm" : "Add + group norm")
+      .attributes = node.attributes;
+}
+
+}  // namespace opwright::onnx
