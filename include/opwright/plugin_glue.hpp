@@ -179,11 +179,12 @@ class InstanceOf final : public AnyInstance {
       if (!plan_) not_implemented(std::string(Op::kName) + " for this call");
       policy = plan_->policy();
       workspace_size = plan_->workspace_size();
+      needs_check_ = target.device.is_cuda() && !plan_->checks_its_launches();
     }
 
     void run(const OpwrightRun& run, const Context& context) const override {
       plan_->run(Op::pointers({run.inputs, input_count_}, run.outputs), context);
-      if (run.device.device_type == kDLCUDA) check_launch();
+      if (needs_check_) check_launch();
     }
 
    private:
@@ -191,6 +192,7 @@ class InstanceOf final : public AnyInstance {
     Shared attributes_;
     std::size_t input_count_;
     std::unique_ptr<typename Op::Plan> plan_;
+    bool needs_check_ = true;
   };
 
   class OneFunction final : public FunctionPlan {

@@ -35,7 +35,7 @@ std::uint32_t code_of(OpwrightStatus status, const char* message) {
     const char* found = fault.message.load(std::memory_order_relaxed);
     if ((found == nullptr && fault.message.compare_exchange_strong(found, message)) ||
         found == message) {
-      fault.status.store(status, std::memory_order_relaxed);
+      if (fault.status.load(std::memory_order_relaxed) != status) fault.status = status;
       break;
     }
     ++code;

@@ -22,6 +22,33 @@ double value_of(int bits) {
   return static_cast<double>(value);
 }
 
+// The values are those of the OCP 8-bit floating point specification.
+TEST(Float8, HasTheStandardLimits) {
+  EXPECT_EQ(static_cast<double>(Float8E4M3(1e9)), 448);
+  EXPECT_EQ(static_cast<double>(Float8E5M2(-1e9)), -57344);
+  EXPECT_EQ(Float8E4M3(0x1p-9).bits, 1);
+  EXPECT_EQ(Float8E5M2(0x1p-16).bits, 1);
+  EXPECT_EQ(Float8E4M3(-0.0).bits, 0x80);
+  EXPECT_EQ(Float8E5M2(INFINITY).bits, 0x7c);
+  EXPECT_TRUE(std::isnan(static_cast<double>(Float8E4M3(INFINITY))));
+  EXPECT_TRUE(std::isnan(static_cast<double>(Float8E5M2(NAN))));
+}
+
+TEST(Float8, RoundsTiesToEven) {
+  const auto check = []<typename T>(T low, int largest) {
+    for (int bits = 0; bits < largest; ++bits) {
+      T high;
+      low.bits = bits;
+      high.bits = bits + 1;
+      ASSERT_EQ(T(static_cast<double>(low)).bits, bits);
+      ASSERT_EQ(T((static_cast<double>(low) + static_cast<double>(high)) / 2).bits,
+                bits + bits % 2);
+    }
+  };
+  check(Float8E4M3(), 0x7e);
+  check(Float8E5M2(), 0x7b);
+}
+
 TYPED_TEST(SixteenBitFloat, RoundsOnceToNearestEven) {
   for (int bits = 0; std::isfinite(value_of<TypeParam>(bits + 1)); ++bits) {
     const double low = value_of<TypeParam>(bits);

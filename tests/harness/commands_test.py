@@ -165,6 +165,22 @@ class Test(CommandTest):
         self.assertIn("of GroupNormalizationPlugin on", output)
 
 
+class Candidates(CommandTest):
+    def bench(self, *arguments, status=0, **keys):
+        line = {"name": "a", "op": "group_norm", "nchw": [1, 64, 64, 64], "groups": 2, **keys}
+        self.write("w.jsonl", line)
+        return self.opwright("bench", "w.jsonl", "--device=cpu", *arguments, status=status)
+
+    def test_each_is_timed_once(self):
+        self.assertEqual(self.bench().count("STRATEGY="), 1)
+        printed = self.bench("--candidates")
+        self.assertEqual([printed.count(f"STRATEGY={name}") for name in ("fused", "split")], [1, 1])
+
+    def test_a_tunable_that_the_operator_lacks_is_refused(self):
+        printed = self.bench(tunables={"WORKER": 2}, status=2)
+        self.assertIn("GroupNorm has no tunable 'WORKER'; did you mean 'WORKERS'?", printed)
+
+
 class Bench(CommandTest):
     def test_family_and_generic_lines_are_timed(self):
         generic = scatter_case('a "generic" line', [1, 5]) | {"op": "ScatterElements"}

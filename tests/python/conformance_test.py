@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
+import harness
 import opwright
 import pytest
 from opwright import _arrays, _native
-
-import harness
 
 OWN_FILES = sorted(Path(__file__).parents[2].glob("operators/*/cases/*.json"))
 FUNCTIONS = {function.name: function for function in _native.builtin_functions()}

@@ -211,6 +211,35 @@ TEST_F(TensorRtLayer, ShapesThatBreakARuleAreRefusedBeforeARun) {
   EXPECT_THAT(refusal({1, 4, 2}, {1, 4, 1}), HasSubstr("has the shape 1x4x1, but needs 1x4x2"));
 }
 
+TEST_F(TensorRtLayer, CandidatesAreTacticsUnlessTheirSpeedDependsOnData) {
+  use_cpu(true);
+  const Port x{.shape = {2, 4, 9}};
+  const Layer norm = layer_of(find_operator("GroupNorm"), {{"groups", 3}});
+  EXPECT_THAT(tactics_for(norm, std::vector{x, x}),
+              ElementsAre(candidate_id({}), candidate_id({{"STRATEGY", "fused"}}),
+                          candidate_id({{"STRATEGY", "split"}})));
+  const Port indices{.dtype = DType::int32, .shape = x.shape};
+  EXPECT_THAT(
+      tactics_for(layer_of(find_operator("ScatterElements")), std::vector{x, indices, x, x}),
+      IsEmpty());
+}
+
+TEST_F(TensorRtLayer, ClonesShareOneInstance) {
+  const Layer layer = layer_of(find_operator("GroupNorm"), {{"groups", 3}});
+  EXPECT_EQ(&Layer(layer).instance({}).attributes(), &layer.instance({}).attributes());
+}
+
+TEST_F(TensorRtLayer, AShapeInputThatArrivesAsAnOrdinaryOneIsExplained) {
+  const Layer layer = layer_of(operator_from(
+      "{name: A, inputs: {x: {}}, shape_inputs: {n: {type: int32}}, outputs: {y: {shape: [n]}}}"));
+  Symbols symbols;
+  EXPECT_EQ(layer.output_shapes({{3}}, symbols, {{5}}), std::vector<DimList>{{5}});
+  EXPECT_THAT(error_of([&] {
+                layer.output_shapes({{3}, {1}}, symbols);
+              }),
+              HasSubstr("tensorrt_plugin_shape_input_indices"));
+}
+
 TEST(TensorRtWorkspace, TheBoundsCoverTheirPlansOnCuda) {
   if (cuda_device_count() == 0) GTEST_SKIP() << "there is no GPU";
   const Random random(1);

@@ -19,6 +19,9 @@ class Plan {
   /// For reports, as "STRATEGY=rows WORKERS=3".
   virtual std::string policy() const { return {}; }
   virtual std::size_t workspace_size() const { return 0; }
+  /// After each run on a GPU, opwright asks CUDA whether a launch has failed. A plan that checks
+  /// every launch itself, as `gpu::Launch` does, can save that call.
+  virtual bool checks_its_launches() const { return false; }
   /// Must neither allocate nor wait for the GPU, so that a CUDA graph can capture it.
   virtual void run(const Pointers& pointers, const Context& context) const = 0;
 };

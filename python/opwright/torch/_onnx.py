@@ -53,7 +53,7 @@ class Node:
         new_size: Callable[[int, Any], Any],
     ) -> Sequence[torch.Tensor]:
         outputs = self.function.infer_outputs(self.library, arguments, new_size)
-        return torch.onnx.ops.symbolic_multi_out(
+        results: Sequence[torch.Tensor] = torch.onnx.ops.symbolic_multi_out(
             f"{self.domain}::{self.function.node_name}",
             inputs,
             {
@@ -66,6 +66,7 @@ class Node:
             shapes=[sizes for _, sizes, _ in outputs],
             version=1,
         )
+        return results
 
 
 def _as_tensor(values: Any, dtype: str) -> torch.Tensor:

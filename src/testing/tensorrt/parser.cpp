@@ -58,7 +58,7 @@ ParsedFields parse_fields(const std::vector<FieldInfo>& advertised, const Attrib
     const DType dtype = tensor != tensor_types.end() ? tensor->second : DType::int32;
     Field field = make_field(wanted.name, given->second, field_type_for(dtype));
     if (std::holds_alternative<std::string>(given->second.value())) field.bytes += '\0';
-    if (dtype == DType::int64 || dtype == DType::uint8 || dtype == DType::boolean) {
+    if (dtype == DType::int64 || dtype >= DType::uint8) {  // The unsigned types, bool and float8.
       parsed.distortions.push_back({wanted.name, Kind::mistyped});
     } else if (field.type == FieldType::int64) {
       parsed.distortions.push_back({wanted.name, Kind::narrowed});

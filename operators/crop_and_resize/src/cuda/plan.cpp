@@ -106,6 +106,8 @@ class CudaPlan final : public Plan {
 
   std::string policy() const override { return to_string(policy_); }
 
+  bool checks_its_launches() const override { return true; }
+
   void run(const Pointers& pointers, const Context& context) const override {
     const Operands at{pointers.feature_maps, static_cast<const float*>(pointers.rois),
                       pointers.pfmap};

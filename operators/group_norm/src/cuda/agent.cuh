@@ -98,7 +98,8 @@ class SlabAgent {
   }
 
   /// The same with no branches. A warp then asks for all of its vectors before the next warp does,
-  /// so it can measure them while the others' are on their way. A skip leaves no registers for it.
+  /// so it can measure them while the others' are on their way. A kernel with a skip input does
+  /// not use it, because loading both tensors at once would need more registers than a thread has.
   template <int kSlots, typename Body>
   __device__ static void in_one_burst(int first, int end, Body body) {
 #pragma unroll

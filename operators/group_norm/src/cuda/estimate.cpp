@@ -13,7 +13,7 @@ namespace {
 constexpr double kMemoryByte = 41.9e-6;
 constexpr double kVector = 0.403e-3;
 constexpr double kSkipFactor = 2.32;
-// As many threads as cost what one thread's own latency does.
+// Each vector also has a fixed latency, which costs as much as this many more resident threads.
 constexpr double kLatencyThreads = 308;
 constexpr double kStreamedBatch = 0.645;
 constexpr double kSlab = 0.966;

@@ -88,6 +88,8 @@ class CudaPlan final : public Plan {
     return std::max(aligned_.workspace_size(), unaligned_.workspace_size());
   }
 
+  bool checks_its_launches() const override { return true; }
+
   void run(const Pointers& pointers, const Context& context) const override {
     const bool is_aligned = are_aligned(gpu::kVectorBytes, pointers.x, pointers.skip, pointers.bias,
                                         pointers.y, pointers.sum);

@@ -52,6 +52,8 @@ class CudaPlan final : public Plan {
   std::string policy() const override { return to_string(policy_); }
   std::size_t workspace_size() const override { return workspace_.size(); }
 
+  bool checks_its_launches() const override { return true; }
+
   void run(const Pointers& pointers, const Context& context) const override {
     strategy_->run({.data = pointers.data,
                     .indices = flatten_ ? (*flatten_)(pointers.indices, context) : pointers.indices,

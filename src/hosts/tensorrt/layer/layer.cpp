@@ -74,11 +74,11 @@ std::vector<DimList> Layer::output_shapes(const std::vector<DimList>& inputs, Al
                                           const DeclareSize& declare_size) const {
   const Operator op = declared_.with_input_count(inputs.size());
   const OpSpec& spec = op.spec();
+  Scope scope = scope_of(settings_.attributes, &algebra);
+  add_shape_inputs(spec, shape_inputs, scope);
   check_input_count(spec, inputs.size());
   InputShapes given(inputs.begin(), inputs.end());
   given.resize(spec.inputs.size());
-  Scope scope = scope_of(settings_.attributes, &algebra);
-  add_shape_inputs(spec, shape_inputs, scope);
   const InferredShapes inferred = infer_shapes(spec, given, std::move(scope));
   std::map<std::size_t, Dim> sizes;
   for (std::size_t i = 0; i < output_count() && declare_size; ++i) {
