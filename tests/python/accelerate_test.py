@@ -1,255 +1,313 @@
-"""`accelerate` on small models, each made to show one pattern or one way to go wrong."""
+"""`accelerate` does not change what a model means, and its report tells what ran."""
 
+import concurrent.futures
 import copy
 import gc
 import inspect
-import operator
 import pickle
-import random
+import types
 import weakref
+from pathlib import Path
 
 import pytest
 
 torch = pytest.importorskip("torch")
 
-from opwright.torch import accelerate, report  # noqa: E402
-from opwright.torch._accelerate import forwards  # noqa: E402
+from accelerate_models import Parts, block, custom_write, image, on_our_kernels, pair  # noqa: E402
+from opwright.torch import accelerate, report, restore  # noqa: E402
+from opwright.torch._accelerate import backends  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 from torch_models import assert_matches, calls_in, randomised  # noqa: E402
 
-
-@pytest.fixture(autouse=True)
-def failed_traces_are_errors(monkeypatch):
-    """Else the fallback would give the right result, and hide them."""
-    monkeypatch.setitem(forwards._DYNAMO_CONFIG, "suppress_errors", False)
+pytestmark = pytest.mark.usefixtures("inference")
 
 
-@pytest.fixture(autouse=True)
-def no_gradients():
-    with torch.no_grad():
-        yield
+def two_blocks():
+    return nn.Sequential(Parts(block), Parts(block))
 
 
-class Parts(nn.Module):
-    def __init__(self, body):
-        super().__init__()
-        self.body = body
-        self.conv, self.other = nn.Conv2d(8, 8, 3, padding=1), nn.Conv2d(8, 8, 1)
-        self.norm = nn.GroupNorm(2, 8)
-
-    def forward(self, x):
-        return self.body(self, x)
+def with_a_break(m, x):
+    h = block(m, x)
+    return block(m, h) if h.mean() > -100 else h
 
 
-def block(m, x):
-    return m.other(functional.silu(m.norm(m.conv(x) + x)))
+# Weights.
 
 
-def pair(body, device="cpu"):
-    original = randomised(Parts(body)).to(device)
-    return original, accelerate(copy.deepcopy(original))
+def test_weights_keep_their_memory_and_strides(device):
+    model = Parts(block).to(device).half()
+    before = model.state_dict()
+    on_our_kernels(accelerate(model), image(device).half())
+    places = [[(t.data_ptr(), t.stride()) for t in d.values()] for d in (before, model.state_dict())]
+    assert places[0] == places[1]
 
 
-def image(device="cpu", batch=2, height=5):
-    return torch.randn(batch, 8, height, 6, device=device)
+def test_edits_of_weights_take_effect(device):
+    original, model = (module.half() for module in pair(block, device))
+    x = image(device).half()
+    model(x)
+    model.load_state_dict(randomised(original).state_dict())
+    for module in (original, model):
+        module.conv.weight.data.mul_(2)
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
+    for module in (original, model):
+        module.to(memory_format=torch.channels_last)
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
 
 
-def in_place(m, x):
-    h = m.conv(x)
-    h += x
-    return functional.silu(m.norm(h), inplace=True)
+def test_training_goes_on_with_a_fused_optimizer(device):
+    x, models = image(device), [restore(model) for model in pair(block, device)]
+    for model in models:
+        optimizer = torch.optim.AdamW(model.parameters(), 1e-2, fused=True)
+        for step in range(6):
+            if model is models[1] and step == 3:
+                on_our_kernels(accelerate(model), x)
+            optimizer.zero_grad()
+            with torch.enable_grad():
+                (model(x).view(2, -1) ** 3).sum().backward()
+            optimizer.step()
+    assert_matches(tuple(models[1].parameters()), tuple(models[0].parameters()))
+    assert_matches(on_our_kernels(models[1], x), models[0](x))
 
 
-def sum_is_kept(m, x):
-    total = (m.conv(x) + m.other(x)) / 1.0
-    return total * 2, m.norm(functional.dropout(total, 0.5, training=False)), total
+@pytest.mark.parametrize("hidden", [False, True])
+def test_gradients_reach_an_input(hidden):
+    """A hidden one is not among the arguments."""
+    leaf, gradients = image().requires_grad_(), []
+    for model in pair(lambda m, x: block(m, x + leaf if hidden else x)):
+        with torch.enable_grad():
+            loss = model.requires_grad_(False)(leaf.detach() if hidden else leaf).square().sum()
+        gradients += torch.autograd.grad(loss, leaf)
+    assert_matches(gradients[1], gradients[0])
+    assert report(model).norms["norm"].left_because == "a gradient is needed"
 
 
-def norm_is_kept(m, x):
-    y = m.norm(x)
-    return functional.silu(y), y
+# Writes and aliases.
 
 
-def addend_changes(m, x):
-    addend = x.clone()
-    total = m.conv(x) + addend
-    addend[:, 0] = 7
-    return m.norm(total), addend
+def read_then_write(m, h, x):
+    total = h + x
+    m.state.copy_(x)
+    return m.norm(total), m.state[:]
 
 
-def addend_changes_in_a_list(m, x):
-    addend = x.clone()
-    total = m.conv(x) + addend
-    torch._foreach_mul_([addend], 2.0)
-    return m.norm(total)
+def write_then_read(m, h, x):
+    m.state.copy_(x)
+    return m.norm(h + x * x), m.state[:]
 
 
-def addend_is_a_running_mean(m, x):
-    mean = x.mean((0, 2, 3))
-    total = m.conv(x) + mean.view(8, 1, 1)
-    functional.batch_norm(x * x * 9, mean, torch.ones_like(mean), training=True)
-    return m.norm(total)
-
-
-def sum_changes(m, x):
-    total = m.conv(x) + x
-    total[:, 0].mul_(3)
-    return m.norm(total)
-
-
-def convolution_is_kept(m, x):
-    h = m.conv(x)
-    return m.norm(h + x), h
-
-
-BIAS, NORM = "convolution bias + ", "group norm"
-PATTERNS = {
-    "alone": (lambda m, x: m.norm(x), NORM),
-    "bias": (lambda m, x: functional.silu(m.norm(m.conv(x))), f"{BIAS}{NORM} + SiLU"),
-    "residual": (block, f"{BIAS}residual add + {NORM} + SiLU"),
-    "per sample": (
-        lambda m, x: m.norm(x[:, :, :1, :1] + m.conv(x)),
-        f"{BIAS}per-channel add + {NORM}",
-    ),
-    "per channel": (lambda m, x: m.norm(x + x[0, :, :1, :1]), f"per-channel add + {NORM}"),
-    "per pixel": (lambda m, x: m.norm(m.conv(x) + x[:, :1]), NORM),
-    "per column": (lambda m, x: m.norm(x + x[0, 0, 0]), NORM),
-    "scalar": (lambda m, x: m.norm(m.conv(x) + 1), NORM),
-    "scaled add": (lambda m, x: m.norm(torch.add(m.conv(x), x, alpha=2)), NORM),
-    "doubled": (lambda m, x: m.norm((h := m.conv(x)) + h), NORM),
-    "halved": (lambda m, x: m.norm((m.conv(x) + x) / 2), NORM),
-    "unbatched": (lambda m, x: m.norm(m.conv(x[0, :, :1].expand(8, 8, 6))), NORM),
-    "in place": (in_place, f"{BIAS}residual add + {NORM} + SiLU"),
-    "sum is kept": (sum_is_kept, f"{BIAS}{BIAS}residual add + {NORM}"),
-    "norm is kept": (norm_is_kept, NORM),
-    "addend changes": (addend_changes, NORM),
-    "addend changes in a list": (addend_changes_in_a_list, NORM),
-    "addend is a running mean": (addend_is_a_running_mean, NORM),
-    "sum changes": (sum_changes, NORM),
-    "convolution is kept": (convolution_is_kept, f"residual add + {NORM}"),
-}
-
-
-@pytest.mark.parametrize(("body", "fusion"), PATTERNS.values(), ids=PATTERNS)
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_patterns(device, body, fusion, mode):
+@pytest.mark.parametrize("body", [read_then_write, write_then_read])
+def test_an_input_that_aliases_a_buffer_only_on_the_second_call(device, body):
     original, model = pair(body, device)
-    with mode():
-        x = image(device)
-        assert_matches(model(x), original(x))
-        assert "aten::group_norm" not in calls_in(model, x)
-    assert str(report(model).norms["norm"]) == fusion
+    h, x, later = image(device), image(device), image(device)
+    want, got = original(h, x), on_our_kernels(model, h, x, fused=True)
+    assert got[1].data_ptr() == model.state.data_ptr()
+    assert_matches(on_our_kernels(model, got[1], later), original(want[1], later))
+    assert "shares its memory" in str(report(model))
 
 
-def view_is_written(m, x):
-    y = m.conv(m.norm(x))
-    y.view(2, -1)[:, :3] = 0
-    return y + 1
+def storage_swap(m, x):
+    m.state.data = x * 2
+    return m.norm(x + m.state)
 
 
-def copy_is_written(m, x):
-    y = m.conv(m.norm(x))
-    return y.permute(0, 2, 3, 1).reshape(-1, 8).zero_(), y + 1
+def grad_mode_switch(m, x):
+    torch.set_grad_enabled(True)
+    return functional.group_norm(x, 2)
 
 
-def outputs_share_memory(m, x):
-    y = m.conv(m.norm(x))
-    part = y[:, :2]
-    torch._dynamo.graph_break()
-    part.zero_()
-    return y
+def in_a_branch(m, x):
+    return torch.cond(x.sum() > 0, lambda x: m.norm(x), lambda x: m.norm(x * x), (x,))
+
+
+def idle_dropout_is_a_view(m, x):
+    functional.dropout(x, training=False).add_(1)
+    return m.norm(x * x)
+
+
+def batch_statistics(m, x):
+    mean, variance = m.state[0, :, 0, 0], m.state[1, :, 0, 0]
+    return m.norm(functional.batch_norm(x, mean, variance, training=True) + mean[:, None, None])
 
 
 @pytest.mark.parametrize(
     "body",
     [
-        lambda m, x: block(m, x).view(2, -1) * 2,
-        lambda m, x: block(m, x).as_strided((4, 4), (1, 7)),
-        lambda m, x: torch.cat([functional.interpolate(block(m, x), scale_factor=2)] * 2, 1),
-        lambda m, x: block(m, x).chunk(2, 1),
-        lambda m, x: block(m, x).transpose(1, 2) + 1,
-        view_is_written,
-        copy_is_written,
-        outputs_share_memory,
+        custom_write,
+        storage_swap,
+        grad_mode_switch,
+        in_a_branch,
+        idle_dropout_is_a_view,
+        batch_statistics,
     ],
 )
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
-def test_nothing_can_tell_the_layout(device, body, dtype):
-    original, model = (module.to(dtype) for module in pair(body, device))
-    x = image(device).to(dtype)
-    assert_matches(model(x), original(x))
-    if (device, dtype) != ("cuda", torch.float32):
-        assert "conv" in report(model).channels_last
-
-
-@pytest.mark.parametrize("body", [block, lambda m, x: m.norm(x), lambda m, x: m.conv(m.norm(x))])
-def test_a_channels_last_input_gives_what_it_gave(device, body):
+def test_effects_are_kept(device, body):
     original, model = pair(body, device)
-    x = image(device).contiguous(memory_format=torch.channels_last)
-    assert_matches(model(x), original(x))
+
+    def effects(module, x):
+        with torch.no_grad():
+            return module(x), x, module.state, torch.tensor(torch.is_grad_enabled())
+
+    for x in image(device), image(device):
+        assert_matches(on_our_kernels(effects, model, x.clone()), effects(original, x.clone()))
 
 
-STEPS = [
-    *[lambda m, a, b: m.conv(a), lambda m, a, b: m.norm(a), lambda m, a, b: a + b] * 3,
-    lambda m, a, b: m.other(a),
-    lambda m, a, b: a + b.mean((2, 3), keepdim=True),
-    lambda m, a, b: functional.silu(a),
-    lambda m, a, b: functional.silu(a, inplace=True),
-    lambda m, a, b: a.add_(b * 0.5),
-    lambda m, a, b: operator.iadd(a, m.conv(b)),
-    lambda m, a, b: a[:, 1].neg_().unsqueeze(1) + b,
-    lambda m, a, b: a / 1.0,
-    lambda m, a, b: functional.dropout(a, training=False),
-    lambda m, a, b: a.contiguous(),
-    lambda m, a, b: a.view(2, -1).view(a.shape),
-    lambda m, a, b: a.permute(0, 2, 3, 1).reshape(-1, 8).relu_().sum() * 0.01 + b,
-]
+def test_an_error_at_run_time_does_not_repeat_a_write():
+    def body(m, x, index):
+        m.state.data.add_(1)
+        return functional.group_norm(x, 2).double()[index]
 
-
-@pytest.mark.parametrize("seed", range(30))
-def test_random_programs(seed):
-    choose = random.Random(seed)
-    program = [
-        (
-            choose.choice(STEPS),
-            choose.choice([-1, -1, choose.randrange(count)]),
-            choose.randrange(count),
-        )
-        for count in range(2, 14)
-    ]
-    kept = choose.randrange(14)
-
-    def body(m, x):
-        values = [x, m.norm(x)]
-        for step, a, b in program:
-            values.append(step(m, values[a], values[b]))
-        return values[-1], values[kept], x
-
-    torch.manual_seed(seed)
     original, model = pair(body)
+    with pytest.raises(IndexError):
+        model(image(), torch.tensor([9]))
+    assert (model.state - original.state).max() < 1.5
+
+
+# Copies.
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_a_copy_stays_accelerated_and_has_its_own_weights(duplicate):
+    original, model = pair(block)
     x = image()
-    assert_matches(model(x.clone()), original(x.clone()))
+    model(x)
+    twin = duplicate(model)
+    randomised(model)
+    assert not report(twin).norms
+    assert_matches(on_our_kernels(twin, x, fused=True), original(x))
 
 
-def test_new_shapes(device):
-    original, model = pair(PATTERNS["per sample"][0], device)
-    for batch, height in [(2, 5), (3, 7), (4, 9), (1, 1), (0, 3)]:
-        x = image(device, batch, height)
-        assert_matches(model(x), original(x))
-        assert "opwright::SkipGroupNorm" in calls_in(model, x)
+@pytest.mark.parametrize("duplicate", [copy.copy, nn.Module._replicate_for_data_parallel])
+def test_a_shallow_copy_runs_its_own_parts(duplicate):
+    x, changed = image(), [duplicate(model) for model in pair(block)]
+    for model in changed:
+        model._modules = dict(model._modules, conv=nn.Identity())
+    assert_matches(on_our_kernels(changed[1], x), changed[0](x))
 
 
-def test_norms_without_weights_and_without_a_module(device):
-    original, model = pair(
-        lambda m, x: functional.silu(functional.group_norm(x + x * x, 4)), device
-    )
-    x = image(device)
-    assert_matches(model(x), original(x))
-    assert "1  residual add + group norm + SiLU" in str(report(model))
+def test_a_pickle_from_the_first_release():
+    model = pickle.loads((Path(__file__).parent / "data/accelerated-0.1.0.pickle").read_bytes())
+    original = nn.Sequential(nn.Conv2d(2, 2, 2), nn.Sequential(nn.GroupNorm(1, 2), nn.SiLU()))
+    original.load_state_dict(model.state_dict())
+    x = torch.randn(1, 2, 4, 4)
+    assert_matches(on_our_kernels(model, x), original(x))
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
 
 
-def test_branches_on_data_and_on_attributes():
+@pytest.mark.parametrize("body", [block, lambda m, x: m.norm(x) if x.sum() else x])
+def test_a_model_that_is_dropped_is_freed(body):
+    model = pair(body)[1]
+    on_our_kernels(model, image())
+    weight = weakref.ref(model.norm.weight)
+    del model
+    gc.collect()
+    assert weight() is None
+
+
+# What it takes, and undoing it.
+
+
+def test_twice_is_the_same_as_once_and_restore_leaves_nothing():
+    original, model = pair(block)
+    x = image()
+    assert_matches(on_our_kernels(accelerate(model), x), original(x))
+    assert inspect.signature(model.forward) == inspect.signature(original.forward)
+    assert [type(part) for part in model.modules()] == [type(part) for part in original.modules()]
+    assert b"opwright" not in pickle.dumps(restore(model))
+    assert not any(name.startswith("opwright") for name in calls_in(model, x))
+    with pytest.raises(ValueError, match="not been accelerated"):
+        report(model)
+
+
+def test_an_object_that_holds_modules():
+    original = randomised(Parts(block))
+    holder = types.SimpleNamespace(text=nn.Linear(2, 2), stages=[{"vae": copy.deepcopy(original)}])
+    attributes, x = set(vars(holder.text)), image()
+    assert accelerate(holder) is holder
+    assert_matches(on_our_kernels(holder.stages[0]["vae"], x), original(x))
+    assert set(vars(holder.text)) == attributes
+    assert list(report(holder).norms) == ["stages.0.vae.norm"]
+    assert "Left alone, because it has no group norm: text" in str(report(holder))
+
+
+class NamesANormThatItLacks(nn.Module):
+    group_norm = None
+
+    def forward(self, x):
+        return functional.relu(x if self.group_norm is None else self.group_norm(x))
+
+
+def test_a_model_with_nothing_to_gain_is_left_alone():
+    model = nn.Sequential(nn.Conv2d(8, 8, 3), NamesANormThatItLacks())
+    before = pickle.dumps(vars(model[1])), set(vars(model))
+    with pytest.warns(UserWarning, match="leaves this Sequential alone"):
+        accelerate(model)
+    assert (pickle.dumps(vars(model[1])), set(vars(model))) == before
+    assert str(report(model)) == "Left alone, because it has no group norm: the model"
+
+
+def normalise(x, norm=torch.group_norm):
+    return norm(x, 2)
+
+
+class Helpers:
+    @staticmethod
+    def apply(x):
+        return normalise(x)
+
+
+class Functional(nn.Module):
+    def step(self, x):
+        return Helpers.apply(x + x * x)
+
+    @torch.no_grad()
+    def forward(self, x):
+        return self.step(x)
+
+
+def test_a_norm_is_found_behind_helpers():
+    original, model = pair(nn.Sequential(Functional()))
+    x = image()
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
+
+
+def test_what_holds_no_module_is_refused():
+    with pytest.raises(TypeError, match="function"):
+        accelerate(block)
+
+
+# Calls that are not one graph, and the report.
+
+
+def test_the_report_follows_the_calls():
+    model, x = pair(two_blocks())[1], image()
+    assert str(report(model)) == "No group norm has run"
+    model[1](x)
+    assert list(report(model).norms) == ["1.norm"]
+    with torch.enable_grad():
+        model(x)
+    assert "0 of 2" in str(report(model)) and "a gradient is needed" in str(report(model))
+    model(x)
+    assert str(report(model)).splitlines() == [
+        "2 of 2 group norms run on opwright",
+        "    2  convolution bias + residual add + group norm + SiLU",
+        "4 convolutions run channels last",
+    ]
+    assert report(model[0]).channels_last == {"conv", "other"}
+
+
+def test_each_side_of_a_branch_on_data_is_fused():
+    original, model = pair(nn.Sequential(Parts(with_a_break), Parts(block)))
+    x = image()
+    assert_matches(on_our_kernels(model, x), original(x))
+    assert not {"aten::group_norm", "opwright::GroupNorm"} & calls_in(model, x)
+    assert list(report(model).unfused) == ["", "0"]
+    assert "the trace failed" in str(report(model))
+
+
+def test_a_branch_in_a_loop():
     def body(m, x):
         for _ in range(2):
             x = block(m, x) if x.mean().item() > m.threshold else m.norm(x)
@@ -258,126 +316,126 @@ def test_branches_on_data_and_on_attributes():
     original, model = pair(body)
     for shift, original.threshold in [(5, 0), (-5, 0), (5, 10)]:
         model.threshold, x = original.threshold, image() + shift
-        assert_matches(model(x), original(x))
+        assert_matches(on_our_kernels(model, x), original(x))
         assert "aten::group_norm" not in calls_in(model, x)
+    assert list(report(model).norms) == ["norm"]
 
 
-def test_without_tracing_the_norm_is_still_replaced():
+@pytest.mark.parametrize(
+    "context",
+    [lambda: torch.compiler.set_stance("force_eager"), lambda: FlopCounterMode(display=False)],
+)
+def test_without_tracing_the_norm_is_still_replaced(context):
     original, model = pair(block)
     x = image()
-    with torch.compiler.set_stance("force_eager"):
-        assert_matches(model(x), original(x))
-        assert "opwright::GroupNorm" in calls_in(model, x)
+    with context():
+        assert_matches(on_our_kernels(model, x), original(x))
+    assert report(model).unfused
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
 
 
-def test_a_hook_that_is_added_later_sees_what_it_should():
-    seen, x = [], image()
-    for model in pair(block):
+@pytest.fixture
+def low_limit():
+    with torch._dynamo.config.patch(recompile_limit=2):
+        yield
+
+
+def test_the_recompile_limit(low_limit):
+    original, model = pair(lambda m, x, name: block(m, x) * len(name))
+    x = image()
+    for name in ("a", "bb", "ccc"):
+        assert_matches(on_our_kernels(model, x, name), original(x, name))
+    assert "recompile limit" in str(report(model))
+    assert_matches(on_our_kernels(model, x, "a", fused=True), original(x, "a"))
+
+
+@pytest.mark.parametrize("body", [block, with_a_break])
+def test_many_instances_do_not_use_up_the_recompile_limit(low_limit, body):
+    for number in range(1, 5):
+        model, x = accelerate(Parts(body)), image()
+        model.norm.eps = 1e-5 * number
+        model.other = nn.Conv2d(8, 8, number * 2 - 1, padding=number - 1)
         model(x)
-        model.conv.register_forward_hook(lambda module, inputs, output: seen.append(output))
-        model(x)
-    assert_matches(seen[1], seen[0])
+        assert not {"aten::group_norm", "opwright::GroupNorm"} & calls_in(model, x)
 
 
-def test_gradients_are_pytorchs(device):
-    x, gradients = image(device), []
-    for model in pair(lambda m, x: block(m, x).view(2, -1), device):
-        model(x)
-        with torch.enable_grad():
-            model(x).square().sum().backward()
-            weights = [parameter.grad for parameter in model.parameters()]
-            leaf = x.clone().requires_grad_()
-            model.requires_grad_(False)(leaf).sum().backward()
-        gradients.append([*weights, leaf.grad])
-    torch.testing.assert_close(gradients[1], gradients[0], atol=1e-3, rtol=1e-3)
+@pytest.mark.parametrize("body", [block, with_a_break])
+def test_a_refused_input_does_not_slow_later_ones(body):
+    original, model = pair(body)
+    x = image()
+    with pytest.raises(RuntimeError, match="channels") as refusal:
+        model(torch.randn(2, 3, 5, 6))
+    assert refusal.type is RuntimeError
+    assert_matches(on_our_kernels(model, x), original(x))
+    assert not {"aten::group_norm", "opwright::GroupNorm"} & calls_in(model, x)
 
 
-def test_the_state_dict_is_kept_and_stays_live():
+@pytest.mark.parametrize("x", [torch.ones(2, 6, 3), torch.ones(8), torch.ones(2, 8).half().int()])
+def test_a_norm_alone_refuses_what_pytorch_refuses(x):
+    errors = []
+    for model in pair(nn.GroupNorm(2, 8)):
+        with pytest.raises(RuntimeError) as refusal:
+            model(x)
+        errors.append(str(refusal.value))
+    assert errors[0] == errors[1]
+
+
+def test_a_failed_rewrite_falls_back_and_says_so(monkeypatch):
+    monkeypatch.setattr(backends, "apply", lambda *arguments: 1 / 0)
     original, model = pair(block)
+    x = image()
+    with pytest.warns(UserWarning, match="the rewrite failed"):
+        assert_matches(on_our_kernels(model, x), original(x))
+    assert "ZeroDivisionError" in str(report(model))
+
+
+def test_a_pytorch_without_a_private_name_gets_the_original_model(monkeypatch):
+    monkeypatch.delattr(torch._dynamo, "run")
+    with pytest.warns(UserWarning, match="has no torch._dynamo.run"):
+        original, model = pair(block)
+    x = image()
+    assert torch.equal(model(x), original(x))
+    assert "has no torch._dynamo.run" in str(report(model))
+    with pytest.warns(UserWarning, match="has no torch._dynamo.run"):
+        assert torch.equal(torch.compile(model, backend="opwright")(x), original(x))
+
+
+def test_threads():
+    original, model = pair(block)
+    images = [image() for _ in range(8)]
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        results = tuple(pool.map(torch.no_grad()(model), images))
+    assert_matches(results, tuple(map(original, images)))
+    assert not report(model).norms["norm"].left_because
+
+
+def test_a_cuda_graph(device):
+    if device == "cpu":
+        pytest.skip("it needs a GPU")
+    original, model = (module.half() for module in pair(block, device))
+    x, graph = image(device).half(), torch.cuda.CUDAGraph()
+    model(x)
+    with torch.cuda.graph(graph):
+        y = model(x)
+    x.normal_()
+    for module in original, model:
+        module.conv.weight.data.neg_()
+    graph.replay()
+    assert_matches(y, original(x))
+    assert report(model).norms["norm"].silu
+
+
+def test_exporters_and_transforms_see_the_original():
+    original, model = pair(nn.Sequential(nn.Conv2d(8, 8, 1), nn.GroupNorm(2, 8)))
     x = image()
     model(x)
-    torch.testing.assert_close(model.state_dict(), original.state_dict(), atol=0, rtol=0)
-    model.load_state_dict(randomised(original).state_dict())
-    for module in (original, model):
-        module.conv.weight.data.mul_(2)
-    assert_matches(model(x), original(x))
-
-
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
-def test_a_copy_has_its_own_weights(duplicate):
-    original, model = pair(block)
-    x = image()
-    model(x)
-    twin = duplicate(model)
-    randomised(model)
-    assert_matches(twin(x), original(x))
-    assert "opwright::SkipGroupNorm" in calls_in(twin, x)
-
-
-def test_a_model_that_is_dropped_is_freed():
-    model = pair(block)[1]
-    model(image())
-    weight = weakref.ref(model.conv.weight)
-    del model
-    gc.collect()
-    assert weight() is None
-
-
-def test_a_compiled_model_can_be_accelerated():
-    original, x = randomised(Parts(block)), image()
-    compiled = torch.compile(copy.deepcopy(original), backend="aot_eager")
-    compiled(x)
-    assert_matches(accelerate(compiled)(x), original(x))
-    assert "opwright::SkipGroupNorm" in calls_in(compiled, x)
-
-
-def test_twice_is_the_same_as_once():
-    original, model = pair(lambda m, x: m.conv(m.norm(x)))
-    x = image()
-    assert_matches(accelerate(model)(x), original(x))
-    assert_matches(model.conv(x), original.conv(x))
-    assert inspect.signature(model.forward) == inspect.signature(original.forward)
-
-
-def test_float64_is_left_and_reported():
-    original, model = (module.double() for module in pair(block))
-    x = image().double()
-    assert_matches(model(x), original(x))
-    assert "left to PyTorch, because its type is torch.float64" in str(report(model))
-
-
-def test_autocast(device):
-    original, model = pair(block, device)
-    x = image(device)
-    with torch.autocast(device, torch.bfloat16):
-        assert_matches(model(x), original(x))
-        assert "aten::group_norm" not in calls_in(model, x)
-
-
-def test_a_wrong_input_is_an_error_as_before():
-    with pytest.raises(RuntimeError, match="channels"):
-        pair(block)[1](torch.randn(2, 3, 5, 6))
-
-
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_under_torch_compile(device, dynamic):
-    original, model = (module.half() for module in pair(sum_is_kept, device))
-    compiled, x = torch.compile(model, fullgraph=True, dynamic=dynamic), image(device).half()
-    assert_matches(compiled(x), original(x))
-    assert "opwright::SkipGroupNorm" in calls_in(compiled, x)
-    assert report(compiled).norms["norm"].biases == 2
-
-
-def test_exporters_see_the_original():
-    original, model = pair(block)
-    x = image()
-    program = torch.export.export(model, (x,))
-    assert "opwright" not in str(program.graph)
-    assert_matches(program.module()(x), original(x))
-
-
-def test_what_is_not_a_module_or_not_accelerated_is_refused():
-    with pytest.raises(TypeError, match="function"):
-        accelerate(block)
-    with pytest.raises(ValueError, match="not been accelerated"):
-        report(Parts(block))
+    for converted in (
+        torch.export.export(model, (x,)).module(),
+        torch.export.export(model, (x,), strict=True).module(),
+        torch.fx.symbolic_trace(model),
+        torch.jit.trace(model, x),
+        torch.jit.script(model),
+    ):
+        assert "opwright" not in str(getattr(converted, "inlined_graph", converted.graph))
+        assert_matches(converted(x), original(x))
+    assert_matches(torch.func.jvp(model, (x,), (x,)), torch.func.jvp(original, (x,), (x,)))

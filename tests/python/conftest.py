@@ -2,6 +2,7 @@
 
 import dataclasses
 import types
+import warnings
 
 import numpy as np
 import pytest
@@ -65,3 +66,15 @@ def device(request):
     # Comparisons in float32 need all of its bits.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield request.param
+
+
+@pytest.fixture
+def inference():
+    """No gradients, and no warning of a failed rewrite, whose fallback would hide it otherwise."""
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    with torch.no_grad(), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "opwright")
+        yield
+    assert not [str(each.message) for each in caught if str(each.message).startswith("opwright")]

@@ -33,13 +33,13 @@ def randomised(model):
     return model.eval()
 
 
-def assert_matches(got, want):
-    """In values, types and strides."""
+def assert_matches(got, want, precision=None):
+    """In values, types and strides. `precision` is the narrowest type that they went through."""
     if isinstance(want, tuple):
         for one, other in zip(got, want, strict=True):
-            assert_matches(one, other)
+            assert_matches(one, other, precision)
         return
-    tolerance = {torch.float16: 1e-2, torch.bfloat16: 6e-2}.get(want.dtype, 1e-4)
+    tolerance = {torch.float16: 1e-2, torch.bfloat16: 6e-2}.get(precision or want.dtype, 1e-4)
     torch.testing.assert_close(got, want, atol=tolerance, rtol=tolerance)
     if want.numel():
         axes = [axis for axis, extent in enumerate(want.shape) if extent > 1]

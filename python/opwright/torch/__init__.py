@@ -5,7 +5,7 @@ import torch
 if torch.__version__ < "2.11.dev0":
     raise ImportError(f"opwright needs PyTorch 2.11 or later, but this is {torch.__version__}")
 
-from opwright.torch._accelerate import accelerate, report
+from opwright.torch._accelerate import accelerate, report, restore
 from opwright.torch._register import load_library
 
-__all__ = ["accelerate", "load_library", "report"]
+__all__ = ["accelerate", "load_library", "report", "restore"]

@@ -29,3 +29,13 @@ foreach(entry IN LISTS entries)
   get_filename_component(name ${entry} NAME)
   file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
 endforeach()
+
+# torch.compile finds our backends by the entry points in a wheel's metadata.
+set(pyproject ${PROJECT_SOURCE_DIR}/pyproject.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pyproject})
+file(READ ${pyproject} settings)
+string(REGEX MATCH "torch_dynamo_backends]\n([^\n]+\n)+" entry_points "${settings}")
+string(REPLACE "\"" "" entry_points "[${entry_points}")
+file(WRITE ${package}.dist-info/entry_points.txt "${entry_points}")
+file(WRITE ${package}.dist-info/METADATA
+  "Metadata-Version: 2.1\nName: opwright\nVersion: ${PROJECT_VERSION}\n")

@@ -1,14 +1,21 @@
-"""The account of what was changed."""
+"""The account of what ran."""
 
 import collections
 import dataclasses
+import itertools
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import torch
+
+GRADIENT = "a gradient is needed"
+
+_clock = itertools.count(1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Norm:
-    """One group norm: what was fused into it, or why PyTorch still runs it."""
+    """One group norm: what was fused into it, or why PyTorch ran it."""
 
     biases: int = 0
     add: str | None = None
@@ -22,18 +29,111 @@ class Norm:
         return " + ".join([*before, "group norm", *(["SiLU"] if self.silu else [])])
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass
 class Report:
     """By the names that `named_modules` gives. Printing it gives a summary."""
 
-    model: torch.nn.Module = dataclasses.field(repr=False)
     norms: dict[str, Norm] = dataclasses.field(default_factory=dict)
     channels_last: set[str] = dataclasses.field(default_factory=set)
+    unfused: dict[str, str] = dataclasses.field(default_factory=dict)
+    left_alone: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
-        replaced = sum(not norm.left_because for norm in self.norms.values())
-        lines = [f"{replaced} of {len(self.norms)} group norms run on opwright"]
-        counts = collections.Counter(map(str, self.norms.values()))
-        lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
-        lines.append(f"{len(self.channels_last)} convolutions run channels last")
+        lines = []
+        if self.norms:
+            replaced = sum(not norm.left_because for norm in self.norms.values())
+            lines.append(f"{replaced} of {len(self.norms)} group norms run on opwright")
+            counts = collections.Counter(map(str, self.norms.values()))
+            lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
+            lines.append(f"{len(self.channels_last)} convolutions run channels last")
+        elif "" not in self.left_alone:
+            lines.append("No group norm has run")
+        lines += _by_reason(self.unfused, "Not fused as a whole")
+        lines += _by_reason(self.left_alone, "Left alone")
         return "\n".join(lines)
+
+
+def _by_reason(reasons: Mapping[str, str], verdict: str) -> list[str]:
+    groups = collections.defaultdict(list)
+    for name, reason in reasons.items():
+        groups[reason].append(name or "the model")
+    return [
+        f"{verdict}, because {reason}: {', '.join(names[:4])}"
+        + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+        for reason, names in groups.items()
+    ]
+
+
+class Site(NamedTuple):
+    """A call in a model. It names its module by `id`, so that no trace keeps a module alive."""
+
+    module: int | None
+    ordinal: int = 0
+
+
+@dataclasses.dataclass(eq=False)
+class Outcome:
+    """What happens when one graph runs, or when a module runs without one for some `reason`."""
+
+    norms: dict[Site, Norm] = dataclasses.field(default_factory=dict)
+    channels_last: set[Site] = dataclasses.field(default_factory=set)
+    reason: str | None = None
+    last_time: int = 0
+
+    def happened(self) -> None:
+        self.last_time = next(_clock)
+
+
+class Account:
+    """The outcomes that concern one module."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Hashable, Outcome] = {}
+
+    def expect(self, outcome: Outcome) -> None:
+        self._outcomes[outcome] = outcome
+
+    def note_norm(self, site: Site, norm: Norm) -> None:
+        outcome = self._outcomes[site] = Outcome({site: norm})
+        outcome.happened()
+
+    def note_reason(self, reason: str) -> None:
+        outcome = self._outcomes[None] = Outcome(reason=reason)
+        outcome.happened()
+
+    def history(self) -> list[Outcome]:
+        """Those that have happened, the latest last."""
+        return sorted(filter(_time, list(self._outcomes.values())), key=_time)
+
+
+def _time(outcome: Outcome) -> int:
+    return outcome.last_time
+
+
+def report_on(
+    parts: Mapping[str, torch.nn.Module],
+    accounts: Mapping[str, Account],
+    left_alone: dict[str, str],
+) -> Report:
+    """Where calls differ, the latest counts. Sites outside `parts` are another model's."""
+    names: dict[int | None, str] = {id(part): name for name, part in reversed(list(parts.items()))}
+
+    def name_of(site: Site, kind: type[torch.nn.Module], function: str) -> str:
+        name = names[site.module]
+        if isinstance(parts[name], kind):
+            return name
+        return f"{name}:{function}" + (f"_{site.ordinal}" if site.ordinal else "")
+
+    report = Report(left_alone=left_alone)
+    histories = {name: account.history() for name, account in accounts.items()}
+    for outcome in sorted(set(itertools.chain(*histories.values())), key=_time):
+        for site, norm in outcome.norms.items():
+            if site.module in names:
+                report.norms[name_of(site, torch.nn.GroupNorm, "group_norm")] = norm
+        for site in outcome.channels_last:
+            if site.module in names:
+                report.channels_last.add(name_of(site, torch.nn.Conv2d, "conv2d"))
+    for name, history in histories.items():
+        if history and (reason := history[-1].reason):
+            report.unfused[name] = reason
+    return report

@@ -1,0 +1,179 @@
+"""Takes the calls of a module that would gain, and chooses how each one runs.
+
+The best way is one rewritten graph for the whole call. Where that cannot be, the module runs as it
+is written, and the modules inside it choose again. At the bottom, a norm is replaced alone.
+"""
+
+import itertools
+import types
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import nn
+
+from opwright.torch._accelerate import backends, internals, substitution
+from opwright.torch._accelerate.changes import GRADIENT, Account, Norm, Site
+from opwright.torch._accelerate.signs import Search
+from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
+
+# `deepcopy` and `pickle` drop a module's route, but keep this attribute, which puts it back.
+_ATTRIBUTE = "_opwright"
+
+# Traced code can name an entry only by a constant.
+_by_key: "weakref.WeakValueDictionary[str, Entry]" = weakref.WeakValueDictionary()
+_serial_numbers = itertools.count()
+
+
+def install(model: nn.Module) -> bool:
+    """False if nothing in it would gain.
+
+    Any module with a norm in it may be where a call starts, as a VAE's decoder is.
+    """
+    remove(model)
+    search = Search()
+    depths: dict[nn.Module, int] = {}
+
+    def visit(module: nn.Module) -> int:
+        """How many entries deep it is, its own included."""
+        if module in depths or isinstance(module, torch.jit.ScriptModule):
+            return depths.get(module, 0)
+        depths[module] = 0
+        depth = max(map(visit, module.children()), default=0)
+        if type(module).forward is not nn.Module.forward or "forward" in vars(module):
+            if not internals.is_compiled_wrapper(module):
+                has_own_sign = search.has_own_sign(module)
+                if has_own_sign or depth:
+                    attach(module, has_own_sign, has_own_sign or depth == 1)
+                    depth += 1
+                if has_own_sign:
+                    internals.show_route_to_dynamo(module)
+        depths[module] = depth
+        return depth
+
+    return visit(model) > 0
+
+
+def remove(model: nn.Module) -> None:
+    for module in model.modules():
+        if entry := vars(module).pop(_ATTRIBUTE, None):
+            internals.remove_route(module, entry)
+
+
+def of(module: nn.Module) -> "Entry | None":
+    """A shallow copy has its original's attribute, but no entry."""
+    entry: Entry | None = vars(module).get(_ATTRIBUTE)
+    return entry if entry and entry.module is module else None
+
+
+def attach(module: nn.Module, has_own_sign: bool, is_block: bool) -> "Entry":
+    """Pickles name this function, and call it before `module` has its attributes back.
+
+    Dynamo keeps only a few traces of each piece of code, so each entry gets its own.
+    """
+    key = f"Entry{next(_serial_numbers)}"
+    kind = type(key, (Entry,), {"__call__": renamed_copy(Entry.__call__)})
+    entry: Entry = kind(key, module, has_own_sign, is_block)
+    vars(module)[_ATTRIBUTE] = _by_key[key] = entry
+    internals.route_calls(module, entry)
+    return entry
+
+
+class Entry:
+    """A *block* calls norms itself or has them as its children, so a fusion may lie in its code."""
+
+    def __init__(self, key: str, module: nn.Module, has_own_sign: bool, is_block: bool) -> None:
+        self.key = key
+        self.module = module
+        self.has_own_sign = has_own_sign
+        self.is_block = is_block
+        self.account = Account()
+        self._traces: Traces | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return attach, (self.module, self.has_own_sign, self.is_block)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            _join_this_trace(self.key)
+            return internals.call_as_written(self.module)(*args, **kwargs)
+        module = internals.called_module(self.module)
+        if module is not self.module or internals.is_transformed():
+            return internals.call_as_written(module)(*args, **kwargs)
+        return self._run(args, kwargs)
+
+    def accounts(self) -> list[Account]:
+        """Its own, and those of the entries inside it."""
+        return [entry.account for entry in map(of, self.module.modules()) if entry]
+
+    @torch.compiler.disable
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if torch.is_grad_enabled() and self._needs_gradient(args, kwargs):
+            return self._run_with_gradient(args, kwargs)
+        if type(self.module).forward is nn.GroupNorm.forward or substitution.is_active():
+            return self._run_as_written(args, kwargs)  # Alone, a norm has nothing to fuse with.
+
+        if self._traces is None:
+            self._traces = Traces(self.module, _watcher_of(self), self.is_block)
+        if (result := self._traces.run_cached(args, kwargs)) is not NO_TRACE:
+            return result
+        if reason := next(_interceptions(self.module), None):
+            result = self._run_as_written(args, kwargs)
+        else:
+            result, reason = self._traces.run(args, kwargs, self._run_as_written)
+        if reason:
+            self.account.note_reason(reason)
+        return result
+
+    def _needs_gradient(self, *arguments: Any) -> bool:
+        tensors = itertools.chain(self.module.parameters(), internals.leaves(arguments))
+        return any(isinstance(tensor, torch.Tensor) and tensor.requires_grad for tensor in tensors)
+
+    def _run_with_gradient(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self.has_own_sign:
+            self.account.note_norm(Site(id(self.module)), Norm(left_because=GRADIENT))
+        return internals.call_as_written(self.module)(*args, **kwargs)
+
+    def _run_as_written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = internals.call_as_written(self.module)
+        if not self.has_own_sign:
+            return call(*args, **kwargs)
+        with substitution.within(self.module, self.account):
+            return call(*args, **kwargs)
+
+
+def _interceptions(model: nn.Module) -> Iterator[str]:
+    """What others have attached to its calls, which is never traced.
+
+    Hooks move weights, keep activations and count calls. Traced, they would change their meaning
+    or have the model traced again at every call.
+    """
+    if internals.has_global_hooks():
+        yield "there is a global hook"
+    for module in model.modules():
+        kind = type(module).__name__
+        if internals.has_hooks(module):
+            yield f"a hook is on a {kind}"
+        route = internals.route_of(module)
+        if internals.is_compiled_wrapper(module) or not isinstance(route, Entry | None):
+            yield "a part is compiled separately"
+        forward = vars(module).get("forward")
+        if forward is not None and forward != types.MethodType(type(module).forward, module):
+            yield f"a hook has replaced the forward of a {kind}"
+
+
+def _watcher_of(entry: Entry) -> backends.Watcher:
+    """It is weak, because Dynamo keeps a backend for good."""
+    reference = weakref.ref(entry)
+    return backends.Watcher(
+        id(entry.module), lambda: alive.accounts() if (alive := reference()) else []
+    )
+
+
+@torch.compiler.assume_constant_result
+def _join_this_trace(key: str) -> None:
+    """Runs while Dynamo traces, whoever has started that."""
+    if not torch.compiler.is_exporting():
+        entry = _by_key[key]
+        backends.join_current_trace(id(entry.module), entry.account)

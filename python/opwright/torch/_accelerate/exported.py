@@ -1,0 +1,58 @@
+"""The rewrite of an ExportedProgram."""
+
+import warnings
+
+import torch
+from torch.export import ExportedProgram
+
+from opwright.torch._accelerate import internals
+from opwright.torch._accelerate.graphs.nodes import compute, value
+from opwright.torch._accelerate.graphs.rewrite import apply
+from opwright.torch._accelerate.patterns import PATTERNS
+
+aten = torch.ops.aten
+
+# These are lowered as `graphs.lowering` lowers them. All else stays as it was exported.
+_LOWERED = {
+    aten.group_norm,
+    aten.conv1d,
+    aten.conv2d,
+    aten.conv3d,
+    aten.conv_transpose1d,
+    aten.conv_transpose2d,
+    aten.conv_transpose3d,
+}
+
+
+def rewritten(program: ExportedProgram) -> ExportedProgram:
+    """A new program, which shares the weights of `program`."""
+    if reason := internals.unsupported():
+        warnings.warn(f"opwright leaves this program alone, because {reason}", stacklevel=3)
+        return program
+    decompositions = torch.export.default_decompositions()
+    table = {op: decompositions[op] for op in decompositions if op.overloadpacket in _LOWERED}
+    result = program.run_decompositions(table)  # This functionalises it too.
+    graph = result.graph
+    # These only repeat the types that were traced, and would count as readers of their tensors.
+    for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
+        graph.erase_node(node)
+
+    rewrite = apply(PATTERNS, graph)
+    norms = rewrite.outcome.norms.values()
+    reasons = sorted({norm.left_because for norm in norms if norm.left_because})
+    if reasons or not norms:
+        reason = " or ".join(reasons) or "its graph has none outside higher-order operators"
+        warnings.warn(f"opwright leaves group norms to PyTorch, because {reason}", stacklevel=3)
+
+    # Compilers and `torch.export.save` take the strides that are recorded on trust.
+    with internals.computing_on_fakes(list(map(value, graph.nodes))):
+        for node in graph.nodes:
+            if node in rewrite.layouts.loose or node in rewrite.layouts.added:
+                node.meta["val"] = compute(node.target, node.args, node.kwargs)
+    outputs = zip(result.graph_signature.output_specs, graph.output_node().args[0], strict=True)
+    for spec, output in outputs:
+        if isinstance(output, torch.fx.Node):
+            spec.arg.name = output.name
+    result.graph_module.recompile()
+    result.validate()
+    return result

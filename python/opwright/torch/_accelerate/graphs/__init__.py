@@ -1,0 +1,1 @@
+"""Lowering graphs to functional ATen, rewriting them, and running them."""

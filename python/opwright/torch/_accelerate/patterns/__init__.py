@@ -1,0 +1,19 @@
+"""The rewrites. Each file has one `PATTERN`, and a new one needs only its line here."""
+
+from opwright.torch._accelerate.patterns import (
+    channels_last,
+    convolution_as_product,
+    group_norm,
+    identities,
+)
+
+# In the order in which they are applied.
+PATTERNS = (
+    identities.PATTERN,
+    group_norm.PATTERN,
+    convolution_as_product.PATTERN,
+    channels_last.PATTERN,
+)
+
+SIGNS = [sign for pattern in PATTERNS for sign in pattern.signs]
+SUBSTITUTES = {key: each for pattern in PATTERNS for key, each in pattern.substitutes.items()}

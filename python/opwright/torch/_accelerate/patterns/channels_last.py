@@ -1,0 +1,41 @@
+"""2D convolutions run channels last, which is how tensor cores and our norms want their data.
+
+PyTorch converts a weight that is stored otherwise inside the call, and frees the copy at once.
+"""
+
+import torch
+from torch.fx import Node
+
+from opwright.torch._accelerate.graphs.layouts import is_small
+from opwright.torch._accelerate.graphs.nodes import value
+from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
+
+aten = torch.ops.aten
+
+
+def gains(rewrite: Rewrite, convolution: Node) -> bool:
+    """PyTorch's own group norm would convert back, and without tensor cores cuDNN is slower."""
+    output, is_transposed = value(convolution), convolution.args[6]
+    if not rewrite.has_gained or output.ndim != 4 or is_transposed:
+        return False
+    if not is_small(convolution, *convolution.all_input_nodes):
+        return False
+    if output.is_cuda and output.dtype == torch.float32:
+        return bool(torch.backends.cudnn.conv.fp32_precision == "tf32")
+    return output.dtype in (torch.float32, torch.float16, torch.bfloat16)
+
+
+def convert_input(rewrite: Rewrite, convolution: Node) -> Node:
+    rewrite.outcome.channels_last.add(rewrite.convolution_sites.of(convolution))
+    x = convolution.args[0]
+    return rewrite.call(aten.contiguous.default, x, memory_format=torch.channels_last)
+
+
+def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
+    if gains(rewrite, convolution):
+        with rewrite.before(convolution):
+            convolution.update_arg(0, convert_input(rewrite, convolution))
+        rewrite.layouts.loose.add(convolution)
+
+
+PATTERN = Pattern([aten.convolution.default], _rewrite)

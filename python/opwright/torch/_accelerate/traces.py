@@ -1,0 +1,162 @@
+"""One module's traces, and the memory of the calls that could not be traced."""
+
+import dataclasses
+import itertools
+import traceback
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import torch
+from torch import nn
+
+from opwright.torch._accelerate import backends, internals
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+NO_TRACE = "opwright: no trace has run"
+
+_LIMIT = "it has reached TorchDynamo's recompile limit"
+_PIECES_IN_A_TRACE = 8
+_serial_numbers = itertools.count()
+
+
+def renamed_copy(function: Any) -> types.FunctionType:
+    """Dynamo keeps its traces on the code object, and the shapes that it has seen by its name."""
+    name = f"{function.__name__}_{next(_serial_numbers)}"
+    return types.FunctionType(function.__code__.replace(co_name=name), function.__globals__)
+
+
+def _call_if_traced(module: nn.Module, args: Arguments, kwargs: Keywords) -> Any:
+    if not torch.compiler.is_dynamo_compiling():
+        return NO_TRACE
+    return internals.call_as_written(module)(*args, **kwargs)
+
+
+def _call(module: nn.Module, args: Arguments, kwargs: Keywords) -> Any:
+    return internals.call_as_written(module)(*args, **kwargs)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Failure:
+    reason: str
+    allows_pieces: bool = False
+
+
+class Traces:
+    """A call is traced whole or not at all, so that a failure comes before anything has run.
+
+    Only a block is then traced in pieces. Doing that to a whole detector would take minutes.
+    """
+
+    def __init__(self, module: nn.Module, watcher: backends.Watcher, is_block: bool) -> None:
+        self._module = module
+        self._watcher = watcher
+        self._is_block = is_block
+        self._restarts = 0
+        self._start()
+
+    def _start(self) -> None:
+        self._failures: dict[Hashable, _Failure] = {}
+        self._classes: set[type] = set()
+        self._methods: list[object] = []
+        # Around a block's norms, a graph that is not rewritten is the best that is left.
+        self._backend = backends.Backend(self._watcher, must_rewrite=not self._is_block)
+        whole = renamed_copy(_call_if_traced)
+        self._cached = internals.with_existing_traces(whole)
+        self._whole = torch.compile(whole, backend=self._backend, fullgraph=True)
+        self._pieces_backend = backends.Backend(self._watcher)
+        self._pieces: Callable[..., Any] | None = None
+
+    def run_cached(self, args: Arguments, kwargs: Keywords) -> Any:
+        """Returns NO_TRACE unless an earlier trace fits this call."""
+        if self._methods != _methods_of(self._classes):
+            self._restarts += 1
+            self._start()
+        return self._cached(self._module, args, kwargs)
+
+    def run(
+        self, args: Arguments, kwargs: Keywords, as_written: Callable[[Arguments, Keywords], Any]
+    ) -> tuple[Any, str | None]:
+        """Returns the result, and the reason if it did not come from one graph."""
+        kind = self._kind_of_call(args, kwargs)
+        failure = self._failures.get(kind)
+        if failure is None:
+            result, failure = self._trace_whole(args, kwargs)
+            if result is not NO_TRACE:
+                return result, None
+        if failure is None:
+            return as_written(args, kwargs), "TorchDynamo is switched off"
+        most_pieces = internals.recompile_limit() * _PIECES_IN_A_TRACE
+        if failure.allows_pieces and self._pieces_backend.graph_count >= most_pieces:
+            failure = _Failure(_LIMIT)
+        result = (self._trace_pieces if failure.allows_pieces else as_written)(args, kwargs)
+        # Had that raised, the input would be to blame, and the next call would try again.
+        if kind not in self._failures:
+            self._watch_classes()
+        self._failures[kind] = failure
+        return result, failure.reason
+
+    def _trace_whole(self, args: Arguments, kwargs: Keywords) -> tuple[Any, _Failure | None]:
+        if self._restarts >= internals.recompile_limit():
+            return NO_TRACE, _Failure(_LIMIT)
+        if internals.is_dynamo_off():
+            return NO_TRACE, None
+        runs = backends.runs_on_this_thread()
+        try:
+            with internals.thorough_guards(in_pieces=False):
+                return self._whole(self._module, args, kwargs), None
+        except Exception as error:
+            if backends.runs_on_this_thread() != runs:
+                raise  # It is the model's own, and running the model again could repeat a write.
+            return NO_TRACE, self._failure_from(error)
+        finally:
+            self._watch_classes()
+
+    def _failure_from(self, error: Exception) -> _Failure:
+        if internals.is_recompile_limit(error):
+            return _Failure(_LIMIT)
+        if isinstance(refusal := error.__context__, backends.Refusal):
+            return _Failure(str(refusal))
+        return _Failure(f"the trace failed ({backends.summary(error)})", self._is_block)
+
+    def _trace_pieces(self, args: Arguments, kwargs: Keywords) -> Any:
+        if self._pieces is None:
+            self._pieces = torch.compile(renamed_copy(_call), backend=self._pieces_backend)
+        try:
+            with internals.thorough_guards(in_pieces=True):
+                return self._pieces(self._module, args, kwargs)
+        except Exception as error:
+            # Dynamo has given up on the code that this input failed in, and would for good.
+            for frame, _ in traceback.walk_tb(error.__traceback__):
+                if frame.f_globals.get("__name__", "").partition(".")[0] != "torch":
+                    internals.forget_traces(frame.f_code)
+            raise
+
+    def _kind_of_call(self, args: Arguments, kwargs: Keywords) -> Hashable:
+        """Without sizes and numbers, or a model that cannot be traced would be tried for each."""
+        kinds = map(_kind_of_argument, internals.leaves((args, kwargs)))
+        return (self._module.training, torch.is_grad_enabled(), *kwargs, frozenset(kinds))
+
+    def _watch_classes(self) -> None:
+        """Dynamo does not notice all patches of a class, and on PyTorch 2.11 hardly any."""
+        for module in self._module.modules():
+            for part in (module, *filter(callable, vars(module).values())):
+                self._classes.update(type(part).__mro__)
+        self._classes = set(filter(_can_be_patched, self._classes))
+        self._methods = _methods_of(self._classes)
+
+
+def _kind_of_argument(value: object) -> Hashable:
+    if isinstance(value, torch.Tensor):
+        return type(value), value.dtype, value.layout, value.device, value.ndim
+    return value if isinstance(value, bool) else type(value)
+
+
+def _can_be_patched(kind: type) -> bool:
+    return kind.__module__ != "builtins" and not kind.__module__.startswith("opwright.")
+
+
+def _methods_of(classes: set[type]) -> list[object]:
+    return [member for kind in classes for member in filter(callable, vars(kind).values())]
