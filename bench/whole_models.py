@@ -27,10 +27,16 @@ class Variant:
     pixels: int
     accelerated: bool
     compiled: bool
+    channels_last: bool = False
 
     def __str__(self) -> str:
-        mode = "compiled" if self.compiled else "eager"
-        return f"{self.model} {self.pixels}, {mode}{', accelerated' if self.accelerated else ''}"
+        parts = [f"{self.model} {self.pixels}", "compiled" if self.compiled else "eager"]
+        parts += ["channels last"] * self.channels_last + ["accelerated"] * self.accelerated
+        return ", ".join(parts)
+
+    @property
+    def baseline(self) -> "Variant":
+        return Variant(self.model, self.pixels, accelerated=False, compiled=False)
 
 
 @dataclasses.dataclass
@@ -111,6 +117,8 @@ def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready:
         with torch.device(device):
             module, inputs = build(variant)
         module, inputs = module.eval().to(dtype), [x.to(dtype) for x in inputs]
+        if variant.channels_last:
+            module.to(memory_format=torch.channels_last)
         if variant.accelerated:
             opwright.torch.accelerate(module)
         model, seconds = set_up(module, inputs, variant.compiled, turn)
@@ -133,7 +141,7 @@ def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready:
         if variant.accelerated and options.verbose:
             result.notes = str(opwright.torch.report(module))
             result.notes += longest_kernels(run) if device == "cuda" else ""
-        if not variant.accelerated and not variant.compiled:
+        if variant == variant.baseline:
             with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
                 exact = call(module.float(), [x.float() for x in inputs])
             result.float32_output = exact.cpu().numpy()
@@ -142,17 +150,17 @@ def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready:
 
 def print_table(results: dict[Variant, Result]) -> None:
     print(
-        f"{'':34}{'ms':>9}{'speed-up':>10}{'in a graph':>12}{'speed-up':>10}{'set-up s':>10}  error"
+        f"{'':44}{'ms':>9}{'speed-up':>10}{'in a graph':>12}{'speed-up':>10}{'set-up s':>10}  error"
     )
     for variant, result in results.items():
-        eager = results[dataclasses.replace(variant, accelerated=False, compiled=False)]
+        eager = results[variant.baseline]
         in_graph = ""
         if result.graph_milliseconds and eager.graph_milliseconds:
             gain = eager.graph_milliseconds / result.graph_milliseconds
             in_graph = f"{result.graph_milliseconds:12.2f}{gain:10.2f}"
         error = abs(result.output - eager.float32_output).max() / abs(eager.float32_output).max()
         times = f"{result.milliseconds:9.2f}{eager.milliseconds / result.milliseconds:10.2f}"
-        print(f"{variant!s:34}{times}{in_graph:22}{result.set_up_seconds:10.1f}  {error:.1e}")
+        print(f"{variant!s:44}{times}{in_graph:22}{result.set_up_seconds:10.1f}  {error:.1e}")
     print("The error is the largest, against the eager model in float32, over its largest output.")
 
 
@@ -166,10 +174,11 @@ def main() -> None:
     options = parser.parse_args()
 
     variants = [
-        Variant(model, pixels, accelerated, compiled)
+        Variant(model, pixels, accelerated, compiled, channels_last)
         for model, sizes in (("vae", options.vae), ("unet", options.unet))
         for pixels in sizes
         for compiled in ([False] if model == "unet" or options.no_compile else [False, True])
+        for channels_last in ([False, True] if model == "unet" else [False])
         for accelerated in (False, True)
     ]
     context = multiprocessing.get_context("spawn")

@@ -89,7 +89,7 @@ PATTERNS = {
     "norm is kept": (norm_is_kept, NORM),
     "addend changes": (addend_changes, RESIDUAL),
     "addend changes in a list": (addend_changes_in_a_list, RESIDUAL),
-    "addend is a running mean": (addend_is_a_running_mean, f"{BIAS}per-channel add + {NORM}"),
+    "addend is a running mean": (addend_is_a_running_mean, NORM),
     "sum changes": (sum_changes, NORM),
     "copied": (lambda m, x: m.norm((m.conv(x) + x).clone().view(x.shape) * 1), RESIDUAL),
     "transposed": (transposed_convolution, f"{BIAS}{NORM}"),

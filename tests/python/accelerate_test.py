@@ -429,13 +429,14 @@ def test_exporters_and_transforms_see_the_original():
     original, model = pair(nn.Sequential(nn.Conv2d(8, 8, 1), nn.GroupNorm(2, 8)))
     x = image()
     model(x)
-    for converted in (
+    conversions = [
         torch.export.export(model, (x,)).module(),
         torch.export.export(model, (x,), strict=True).module(),
         torch.fx.symbolic_trace(model),
-        torch.jit.trace(model, x),
-        torch.jit.script(model),
-    ):
+    ]
+    if hasattr(torch.jit, "trace"):  # PyTorch 2.16 has dropped TorchScript.
+        conversions += [torch.jit.trace(model, x), torch.jit.script(model)]
+    for converted in conversions:
         assert "opwright" not in str(getattr(converted, "inlined_graph", converted.graph))
         assert_matches(converted(x), original(x))
     assert_matches(torch.func.jvp(model, (x,), (x,)), torch.func.jvp(original, (x,), (x,)))

@@ -1,5 +1,6 @@
 """`accelerate` on other people's architectures, at small sizes."""
 
+import contextlib
 import copy
 
 import pytest
@@ -9,8 +10,9 @@ torch = pytest.importorskip("torch")
 from opwright.torch import accelerate, report  # noqa: E402
 from torch_models import assert_matches, calls_in, randomised  # noqa: E402
 
+pytestmark = pytest.mark.usefixtures("inference")
 
-@torch.no_grad()
+
 def check(original, run, device):
     """Returns the report, having compared with the original in float32."""
     dtype = torch.float16 if device == "cuda" else torch.float32
@@ -59,6 +61,57 @@ def test_a_unet_denoises(device):
     assert count(changes, add="per-channel", biases=1, silu=True) == 8  # One for each block.
 
 
+@pytest.mark.parametrize("offloaded", [False, True])
+def test_a_pipeline(device, offloaded):
+    diffusers = pytest.importorskip("diffusers")
+    unet = diffusers.UNet2DModel(
+        sample_size=8,
+        down_block_types=["DownBlock2D"],
+        up_block_types=["UpBlock2D"],
+        block_out_channels=[32],
+        layers_per_block=1,
+    )
+    original = diffusers.DDIMPipeline(randomised(unet), diffusers.DDIMScheduler()).to(device)
+    original.set_progress_bar_config(disable=True)
+    pipeline = accelerate(copy.deepcopy(original))
+    if offloaded:
+        pytest.importorskip("accelerate").cpu_offload_with_hook(pipeline.unet, device)
+
+    def generate(source):
+        options = {"num_inference_steps": 3, "output_type": "np"}
+        return torch.from_numpy(source(generator=torch.Generator().manual_seed(0), **options)[0])
+
+    torch.testing.assert_close(generate(pipeline), generate(original), atol=1e-3, rtol=0)
+    assert "aten::group_norm" not in calls_in(generate, pipeline)
+    changes = report(pipeline)
+    assert changes.norms["unet.mid_block.resnets.0.norm2"].add == "per-channel"
+    assert list(changes.unfused) == ["unet"] * offloaded
+
+
+@pytest.mark.parametrize("norm", [None, lambda channels: torch.nn.GroupNorm(4, channels)])
+def test_a_detector_is_traced_only_where_it_has_norms(device, norm):
+    """TorchDynamo would take minutes over the rest, which branches on data throughout."""
+    models = pytest.importorskip("torchvision.models")
+    backbone = models.resnet.ResNet(models.resnet.BasicBlock, [1, 1, 1, 1], norm_layer=norm)
+    backbone = torch.nn.Sequential(*list(backbone.children())[:5])
+    backbone.out_channels = 64
+    original = models.detection.MaskRCNN(
+        backbone,
+        num_classes=3,
+        min_size=32,
+        max_size=32,
+        rpn_anchor_generator=models.detection.rpn.AnchorGenerator(((16,),), ((1.0,),)),
+        rpn_post_nms_top_n_test=1,
+    )
+    original, images = randomised(original).to(device), [torch.rand(3, 32, 32, device=device)]
+    with contextlib.nullcontext() if norm else pytest.warns(match="has no group norm"):
+        model = accelerate(copy.deepcopy(original))
+    torch.testing.assert_close(model(images), original(images), atol=1e-3, rtol=1e-3)
+    assert "aten::group_norm" not in calls_in(model, images)
+    assert count(report(model), left_because=None) == (3 if norm else 0)
+    assert list(report(model).unfused) == ([""] if norm else [])
+
+
 @pytest.mark.parametrize("weights", ["seeded", "pretrained"])
 def test_wav2vec2_hears_the_same(device, weights):
     transformers = pytest.importorskip("transformers")
@@ -75,7 +128,6 @@ def test_wav2vec2_hears_the_same(device, weights):
     assert list(changes.norms) == ["wav2vec2.feature_extractor.conv_layers.0.layer_norm"]
 
 
-@torch.no_grad()
 def test_a_message_passing_network(device):
     try:
         import torch_geometric as geometric

@@ -22,6 +22,8 @@ _NAMES = {
         "_C._len_torch_dispatch_stack",
         "autograd.forward_ad._current_level",
         "fx._symbolic_trace.is_fx_symbolic_tracing",
+        "jit.ScriptModule",
+        "jit.is_tracing",
         "nn.Module._call_impl",
         "nn.Module._compiled_call_impl",
         "nn.Module._wrapped_call_impl",

@@ -37,9 +37,12 @@ def _obstacle(x: torch.Tensor, *weights: torch.Tensor | None) -> str | None:
 
 
 def _rewrite(rewrite: Rewrite, norm: Node) -> None:
+    if not norm.users:
+        rewrite.discard(norm)
+        return
     reason = _obstacle(*map(value, norm.args[:3]))
     if not reason and [user.args[1:] for user in norm.users] != [(0,)]:
-        reason = "its statistics are read, or its result is not"
+        reason = "its statistics are read"
     site = rewrite.norm_sites.of(norm)
     rewrite.outcome.norms[site] = Norm(left_because=reason) if reason else _replace(rewrite, norm)
 
