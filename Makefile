@@ -8,6 +8,7 @@ FUZZ_SECONDS ?= 60
 
 .PHONY: demo bench lint fuzz everything opwright test test-asan test-examples test-gpu test-manual
 .PHONY: test-models test-onnxruntime test-tensorrt test-torch test-tsan test-wheel
+.PHONY: pytest-torch pytest-torch-oldest
 
 demo: opwright
 	$(OPWRIGHT) check src/ops/group_norm/SkipGroupNorm.yaml
@@ -40,9 +41,16 @@ test-onnxruntime: opwright .deps/onnxruntime-oldest/ready
 test-tensorrt: everything
 	tests/tensorrt/real_runtimes.sh $(BUILD)
 
-test-torch: .deps/torch/ready $(BUILD)/build.ninja
+test-torch: $(BUILD)/build.ninja .deps/ready
 	cmake --build --preset $(PRESET) -j $(JOBS) --target python_harness
-	PYTHONPATH=$(BUILD)/python .deps/torch/bin/python -m pytest
+	$(MAKE) -j $(JOBS) --output-sync pytest-torch pytest-torch-oldest
+
+pytest-torch pytest-torch-oldest: pytest-%: .deps/%/ready
+	PYTHONPATH=$(BUILD)/python .deps/$*/bin/python -m pytest $(TORCH_TESTS)
+
+# These are the tests that rest on PyTorch's private names.
+pytest-torch-oldest: TORCH_TESTS = tests/python/accelerate*_test.py \
+  tests/python/architectures_test.py tests/python/backend_test.py
 
 test-asan: .deps/clang-ready
 
@@ -86,8 +94,10 @@ $(BUILD)/build.ninja: | .deps/ready
 	tools/setup.sh --clang
 	touch $@
 
-# About 6 GB, since PyPI's PyTorch cannot be imported without its CUDA libraries.
-.deps/torch/ready: tests/python/requirements.txt | .deps/ready
+# About 6 GB each, since PyPI's PyTorch cannot be imported without its CUDA libraries.
+.deps/torch/ready: tests/python/requirements.txt
+.deps/torch-oldest/ready: tests/python/requirements-oldest.txt
+.deps/torch/ready .deps/torch-oldest/ready: | .deps/ready
 	.deps/venv/bin/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@

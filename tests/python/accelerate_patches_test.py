@@ -1,4 +1,4 @@
-"""What others do to a model, before or after `accelerate`, has the effect that it would have had."""
+"""What others do to a model, before or after `accelerate`, has its usual effect."""
 
 import copy
 import functools

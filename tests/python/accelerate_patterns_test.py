@@ -163,6 +163,20 @@ def test_a_channels_last_input_gives_what_it_gave(device, body):
     assert_matches(on_our_kernels(model, x), original(x))
 
 
+def test_writes_to_slices_do_not_copy_their_tensors(device):
+    def body(m, x):
+        y = block(m, x)
+        for row in range(1, 5):
+            y[:, 2:, row] = y[:, 2:, row - 1] * 0.5
+            m.state[0, :, row] = x[1, :, row]
+        return y + m.state, m.state
+
+    original, model = pair(body, device)
+    x = image(device)
+    assert_matches(on_our_kernels(model, x, fused=True), original(x))
+    assert not {"aten::slice_scatter", "aten::select_scatter", "aten::copy"} & calls_in(model, x)
+
+
 def test_random_numbers_fall_where_they_fell(device):
     def body(m, x):
         return functional.dropout(block(m, x)) + torch.rand_like(block(m, x))

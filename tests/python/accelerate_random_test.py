@@ -27,6 +27,12 @@ def write_to_a_slice(m, a, b):
     return a
 
 
+def write_to_a_row(m, a, b):
+    a[1, :, 2] = a[0, :, 1]
+    a[:, 1:3, :, 0] += 1
+    return b
+
+
 def branch_on_data(m, a, b):
     return a + b if a.isfinite().all() else a
 
@@ -55,6 +61,7 @@ VIEWS = [
 ]
 WRITES = [
     write_to_a_slice,
+    write_to_a_row,
     lambda m, a, b: functional.silu(a, inplace=True),
     lambda m, a, b: a.add_(b * 0.5),
     lambda m, a, b: operator.iadd(a, m.conv(b)),

@@ -40,7 +40,9 @@ def test_weights_keep_their_memory_and_strides(device):
     model = Parts(block).to(device).half()
     before = model.state_dict()
     on_our_kernels(accelerate(model), image(device).half())
-    places = [[(t.data_ptr(), t.stride()) for t in d.values()] for d in (before, model.state_dict())]
+    places = [
+        [(t.data_ptr(), t.stride()) for t in d.values()] for d in (before, model.state_dict())
+    ]
     assert places[0] == places[1]
 
 
@@ -402,6 +404,7 @@ def test_a_pytorch_without_a_private_name_gets_the_original_model(monkeypatch):
 
 def test_threads():
     original, model = pair(block)
+    model(image(height=2))  # Without a GPU, PyTorch 2.11 crashes if its first tracing thread ends.
     images = [image() for _ in range(8)]
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         results = tuple(pool.map(torch.no_grad()(model), images))

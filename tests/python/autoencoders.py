@@ -62,7 +62,14 @@ AUTOENCODERS = {
     "AutoencoderKLFlux2": (IMAGE, PLAIN),
     "AutoencoderKLHunyuanImage": (
         IMAGE,
-        {**TWO_LEVELS, "in_channels": 3, "out_channels": 3, "latent_channels": 4, "spatial_compression_ratio": 2, "sample_size": 16},
+        {
+            **TWO_LEVELS,
+            "in_channels": 3,
+            "out_channels": 3,
+            "latent_channels": 4,
+            "spatial_compression_ratio": 2,
+            "sample_size": 16,
+        },
     ),
     "AutoencoderKLHunyuanImageRefiner": (FRAME, HUNYUAN),
     "AutoencoderKLHunyuanVideo": (

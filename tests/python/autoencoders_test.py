@@ -19,7 +19,9 @@ pytestmark = pytest.mark.usefixtures("inference")
 
 
 def test_no_class_is_left_out():
-    assert set(AUTOENCODERS) == {name for name, _ in inspect.getmembers(autoencoders, inspect.isclass)}
+    assert set(AUTOENCODERS) == {
+        name for name, _ in inspect.getmembers(autoencoders, inspect.isclass)
+    }
 
 
 def round_trip(model, x):

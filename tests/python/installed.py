@@ -37,6 +37,19 @@ def test_it_has_the_licences_of_what_is_linked_in():
     assert "= nanobind =" in notices and "= yaml-cpp-static =" in notices
 
 
+def test_it_offers_its_backends_to_torch_compile():
+    backends = importlib.metadata.entry_points(group="torch_dynamo_backends")
+    assert backends.names == {"opwright", "opwright_inductor"}
+    for backend in backends:
+        assert (
+            Path(opwright.__file__)
+            .parents[1]
+            .joinpath(*backend.module.split("."))
+            .with_suffix(".py")
+            .exists()
+        )
+
+
 def test_its_plugin_libraries_load():
     onnxruntime.SessionOptions().register_custom_ops_library(opwright.onnxruntime_library())
     for folder in Path(opwright.cmake_prefix()).glob("lib/tensorrt-*"):

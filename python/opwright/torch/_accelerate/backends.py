@@ -1,8 +1,7 @@
-"""The backends of `torch.compile`. pyproject.toml names `opwright` and `opwright_inductor`."""
+"""The rewrite as a backend of TorchDynamo, with its fallbacks."""
 
 import contextlib
 import dataclasses
-import functools
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,33 +11,18 @@ import torch
 from torch.fx import GraphModule, Node
 
 from opwright.torch._accelerate import internals, substitution
-from opwright.torch._accelerate.changes import Account, Norm, Outcome, Site
+from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, Site, summary
 from opwright.torch._accelerate.graphs import lowering
-from opwright.torch._accelerate.graphs.lowering import Refusal
 from opwright.torch._accelerate.graphs.program import Program
 from opwright.torch._accelerate.graphs.rewrite import Sites, apply
+from opwright.torch._accelerate.graphs.writes import write_in_place
 from opwright.torch._accelerate.patterns import PATTERNS, SIGNS, SUBSTITUTES
-
-__all__ = ["Refusal"]
 
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
 
 _WATCHER = "opwright_watcher"
 _OVERLAP = "an input that is written shares its memory with another"
-
-
-def opwright(graph: GraphModule, inputs: list[Any]) -> Compiled:
-    """Rewrites the graph, and runs it on PyTorch's ordinary kernels and ours."""
-    return Backend()(graph, inputs)
-
-
-def opwright_inductor(
-    graph: GraphModule, inputs: list[Any], *, mode: str | None = None, options: Any = None
-) -> Compiled:
-    """Rewrites the graph, and compiles it with Inductor."""
-    compiler = functools.partial(internals.inductor, mode=mode, options=options or {})
-    return Backend(compiler=compiler)(graph, inputs)
 
 
 @dataclasses.dataclass
@@ -87,6 +71,8 @@ class Backend:
             account.expect(outcome)
         written = lowering.written_inputs(aten)
         as_written = _with_substitutes(graph, owner, new_outcome(_OVERLAP)) if written else None
+        if self.compiler is None:
+            write_in_place(aten.graph)
         lowering.transplant(aten, graph)
         settled = _settled_modes(aten)
         with settled():
@@ -102,7 +88,7 @@ class Backend:
     def _unrewritten(
         self, graph: GraphModule, inputs: list[Any], owner: int | None, outcome: Outcome
     ) -> Compiled:
-        if self.compiler is None and not internals.unsupported():
+        if self.compiler is None:
             return _with_substitutes(graph, owner, outcome)
         sites = Sites(owner)
         for node in filter(_is_sign, _all_nodes(graph)):
@@ -112,8 +98,6 @@ class Backend:
 
 def _rewritten(graph: GraphModule, owner: int | None) -> tuple[GraphModule, Outcome]:
     """Leaves `graph` as it is."""
-    if reason := internals.unsupported():
-        raise Refusal(reason)
     if any(_is_sign(node) and node.graph is not graph.graph for node in _all_nodes(graph)):
         raise Refusal("a norm is inside a higher-order operator")
     try:
@@ -125,11 +109,6 @@ def _rewritten(graph: GraphModule, owner: int | None) -> tuple[GraphModule, Outc
         reason = f"the rewrite failed ({summary(error)})"
         warnings.warn(f"opwright falls back, because {reason}", stacklevel=1)
         raise Refusal(reason, is_news=False) from error
-
-
-def summary(error: BaseException) -> str:
-    first_line = next(iter(str(error).strip().splitlines()), "")
-    return f"{type(error).__name__}: {first_line[:200]}"
 
 
 def _all_nodes(graph: GraphModule) -> list[Node]:
@@ -209,7 +188,9 @@ def runs_on_this_thread() -> int:
     return _runs.count
 
 
-def _recorded(compiled: Compiled, outcome: Outcome, modes: Any = contextlib.nullcontext) -> Compiled:
+def _recorded(
+    compiled: Compiled, outcome: Outcome, modes: Any = contextlib.nullcontext
+) -> Compiled:
     def run(*values: Any) -> Any:
         _runs.count += 1
         with modes():

@@ -64,6 +64,19 @@ def _by_reason(reasons: Mapping[str, str], verdict: str) -> list[str]:
     ]
 
 
+class Refusal(Exception):
+    """Why a graph is not rewritten. It `is_news` unless the user expects it or has been told."""
+
+    def __init__(self, reason: str, *, is_news: bool = True) -> None:
+        super().__init__(reason)
+        self.is_news = is_news
+
+
+def summary(error: BaseException) -> str:
+    first_line = next(iter(str(error).strip().splitlines()), "")
+    return f"{type(error).__name__}: {first_line[:200]}"
+
+
 class Site(NamedTuple):
     """A call in a model. It names its module by `id`, so that no trace keeps a module alive."""
 
@@ -134,6 +147,7 @@ def report_on(
             if site.module in names:
                 report.channels_last.add(name_of(site, torch.nn.Conv2d, "conv2d"))
     for name, history in histories.items():
-        if history and (reason := history[-1].reason):
+        is_norm = isinstance(parts[name], torch.nn.GroupNorm)
+        if history and not is_norm and (reason := history[-1].reason):
             report.unfused[name] = reason
     return report

@@ -13,13 +13,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from opwright.torch._accelerate import backends, internals, substitution
+from opwright.torch._accelerate import backends, internals, marks, substitution
 from opwright.torch._accelerate.changes import GRADIENT, Account, Norm, Site
 from opwright.torch._accelerate.signs import Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
-
-# `deepcopy` and `pickle` drop a module's route, but keep this attribute, which puts it back.
-_ATTRIBUTE = "_opwright"
 
 # Traced code can name an entry only by a constant.
 _by_key: "weakref.WeakValueDictionary[str, Entry]" = weakref.WeakValueDictionary()
@@ -31,7 +28,6 @@ def install(model: nn.Module) -> bool:
 
     Any module with a norm in it may be where a call starts, as a VAE's decoder is.
     """
-    remove(model)
     search = Search()
     depths: dict[nn.Module, int] = {}
 
@@ -41,42 +37,32 @@ def install(model: nn.Module) -> bool:
             return depths.get(module, 0)
         depths[module] = 0
         depth = max(map(visit, module.children()), default=0)
-        if type(module).forward is not nn.Module.forward or "forward" in vars(module):
-            if not internals.is_compiled_wrapper(module):
-                has_own_sign = search.has_own_sign(module)
-                if has_own_sign or depth:
-                    attach(module, has_own_sign, has_own_sign or depth == 1)
-                    depth += 1
-                if has_own_sign:
-                    internals.show_route_to_dynamo(module)
+        if _can_be_called(module):
+            has_own_sign = search.has_own_sign(module)
+            if has_own_sign:
+                internals.show_route_to_dynamo(module)
+            if has_own_sign or depth:
+                attach(module, has_own_sign, is_block=has_own_sign or depth == 1)
+                depth += 1
         depths[module] = depth
         return depth
 
     return visit(model) > 0
 
 
-def remove(model: nn.Module) -> None:
-    for module in model.modules():
-        if entry := vars(module).pop(_ATTRIBUTE, None):
-            internals.remove_route(module, entry)
-
-
-def of(module: nn.Module) -> "Entry | None":
-    """A shallow copy has its original's attribute, but no entry."""
-    entry: Entry | None = vars(module).get(_ATTRIBUTE)
-    return entry if entry and entry.module is module else None
+def _can_be_called(module: nn.Module) -> bool:
+    """A ModuleList cannot. The wrapper of a compiled module can, but is its compiler's."""
+    has_forward = type(module).forward is not nn.Module.forward or "forward" in vars(module)
+    return has_forward and not internals.is_compiled_wrapper(module)
 
 
 def attach(module: nn.Module, has_own_sign: bool, is_block: bool) -> "Entry":
-    """Pickles name this function, and call it before `module` has its attributes back.
-
-    Dynamo keeps only a few traces of each piece of code, so each entry gets its own.
-    """
+    """Dynamo keeps only a few traces of each piece of code, so each entry gets its own."""
     key = f"Entry{next(_serial_numbers)}"
     kind = type(key, (Entry,), {"__call__": renamed_copy(Entry.__call__)})
     entry: Entry = kind(key, module, has_own_sign, is_block)
-    vars(module)[_ATTRIBUTE] = _by_key[key] = entry
-    internals.route_calls(module, entry)
+    _by_key[key] = entry
+    marks.add_entry(module, entry)
     return entry
 
 
@@ -92,7 +78,7 @@ class Entry:
         self._traces: Traces | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return attach, (self.module, self.has_own_sign, self.is_block)
+        return marks.revive, (self.module, self.has_own_sign, self.is_block)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_dynamo_compiling():
@@ -105,22 +91,20 @@ class Entry:
 
     def accounts(self) -> list[Account]:
         """Its own, and those of the entries inside it."""
-        return [entry.account for entry in map(of, self.module.modules()) if entry]
+        return [entry.account for entry in map(marks.entry_of, self.module.modules()) if entry]
 
     @torch.compiler.disable
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._traces and (result := self._traces.run_cached(args, kwargs)) is not NO_TRACE:
+            return result
         if torch.is_grad_enabled() and self._needs_gradient(args, kwargs):
             return self._run_with_gradient(args, kwargs)
         if type(self.module).forward is nn.GroupNorm.forward or substitution.is_active():
             return self._run_as_written(args, kwargs)  # Alone, a norm has nothing to fuse with.
-
-        if self._traces is None:
-            self._traces = Traces(self.module, _watcher_of(self), self.is_block)
-        if (result := self._traces.run_cached(args, kwargs)) is not NO_TRACE:
-            return result
         if reason := next(_interceptions(self.module), None):
             result = self._run_as_written(args, kwargs)
         else:
+            self._traces = self._traces or Traces(self.module, _watcher_of(self), self.is_block)
             result, reason = self._traces.run(args, kwargs, self._run_as_written)
         if reason:
             self.account.note_reason(reason)

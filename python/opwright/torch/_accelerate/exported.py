@@ -26,9 +26,6 @@ _LOWERED = {
 
 def rewritten(program: ExportedProgram) -> ExportedProgram:
     """A new program, which shares the weights of `program`."""
-    if reason := internals.unsupported():
-        warnings.warn(f"opwright leaves this program alone, because {reason}", stacklevel=3)
-        return program
     decompositions = torch.export.default_decompositions()
     table = {op: decompositions[op] for op in decompositions if op.overloadpacket in _LOWERED}
     result = program.run_decompositions(table)  # This functionalises it too.

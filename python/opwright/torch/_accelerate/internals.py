@@ -47,6 +47,14 @@ _NAMES = {
     ],
     "torch._ops": ["OpOverload"],
     "torch._subclasses": ["FakeTensor"],
+    "torch.fx.experimental.proxy_tensor": ["make_fx"],
+    "torch.fx.experimental.symbolic_shapes": [
+        "ShapeEnv.ignore_fresh_unbacked_symbols",
+        "guard_or_false",
+        "has_free_unbacked_symbols",
+        "statically_known_true",
+        "sym_eq",
+    ],
     "torch.utils._pytree": ["tree_leaves"],
 }
 _MODULE_ATTRIBUTES = [
@@ -58,8 +66,9 @@ _MODULE_ATTRIBUTES = [
 
 
 def unsupported() -> str | None:
-    """Why this PyTorch cannot be used, if it cannot."""
-    absent = [f"Module.{name}" for name in _MODULE_ATTRIBUTES if not hasattr(nn.Module(), name)]
+    """Why this PyTorch cannot be used, if it cannot. Ask before importing what needs it."""
+    attributes = vars(nn.Module())
+    absent = [f"Module.{name}" for name in _MODULE_ATTRIBUTES if name not in attributes]
     for module, names in _NAMES.items():
         for name in names:
             try:
@@ -218,7 +227,7 @@ def calling_module_id(node: torch.fx.Node) -> int | None:
 
 def inductor(graph: torch.fx.GraphModule, inputs: list[Any], mode: Any, options: Any) -> Any:
     compiler = importlib.import_module("torch._inductor")
-    return compiler.compile(graph, inputs, {**compiler.list_mode_options(mode or "default"), **options})
+    return compiler.compile(graph, inputs, {**compiler.list_mode_options(mode), **options})
 
 
 # ATen operators, and tensors without data.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import threading
 import traceback
 import types
 from collections.abc import Callable, Hashable
@@ -11,6 +12,7 @@ import torch
 from torch import nn
 
 from opwright.torch._accelerate import backends, internals
+from opwright.torch._accelerate.changes import Refusal, summary
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -20,6 +22,8 @@ NO_TRACE = "opwright: no trace has run"
 _LIMIT = "it has reached TorchDynamo's recompile limit"
 _PIECES_IN_A_TRACE = 8
 _serial_numbers = itertools.count()
+# On PyTorch 2.11, all threads share Dynamo's settings.
+_settings_lock = threading.RLock()
 
 
 def renamed_copy(function: Any) -> types.FunctionType:
@@ -105,7 +109,7 @@ class Traces:
             return NO_TRACE, None
         runs = backends.runs_on_this_thread()
         try:
-            with internals.thorough_guards(in_pieces=False):
+            with _settings_lock, internals.thorough_guards(in_pieces=False):
                 return self._whole(self._module, args, kwargs), None
         except Exception as error:
             if backends.runs_on_this_thread() != runs:
@@ -117,9 +121,9 @@ class Traces:
     def _failure_from(self, error: Exception) -> _Failure:
         if internals.is_recompile_limit(error):
             return _Failure(_LIMIT)
-        if isinstance(refusal := error.__context__, backends.Refusal):
+        if isinstance(refusal := error.__context__, Refusal):
             return _Failure(str(refusal))
-        return _Failure(f"the trace failed ({backends.summary(error)})", self._is_block)
+        return _Failure(f"the trace failed ({summary(error)})", self._is_block)
 
     def _trace_pieces(self, args: Arguments, kwargs: Keywords) -> Any:
         if self._pieces is None:
@@ -148,7 +152,7 @@ class Traces:
         self._methods = _methods_of(self._classes)
 
 
-def _kind_of_argument(value: object) -> Hashable:
+def _kind_of_argument(value: object) -> object:
     if isinstance(value, torch.Tensor):
         return type(value), value.dtype, value.layout, value.device, value.ndim
     return value if isinstance(value, bool) else type(value)

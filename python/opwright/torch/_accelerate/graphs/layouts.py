@@ -28,7 +28,7 @@ aten = torch.ops.aten
 
 
 def _families(names: str) -> set[Any]:
-    return {getattr(aten, name) for name in names.split()}
+    return {getattr(aten, name) for name in names.split() if hasattr(aten, name)}
 
 
 # They take any strides, as do pointwise operators. Their results' strides follow their operands'.

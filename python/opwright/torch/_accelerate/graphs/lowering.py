@@ -19,7 +19,7 @@ from torch.fx.traceback import preserve_node_meta
 from torch.nn import functional
 
 from opwright.torch._accelerate import internals
-from opwright.torch._accelerate.changes import GRADIENT
+from opwright.torch._accelerate.changes import GRADIENT, Refusal
 from opwright.torch._accelerate.graphs.nodes import compute, is_view, value
 
 aten = torch.ops.aten
@@ -29,14 +29,6 @@ _KEPT_WHOLE = {
     functional.interpolate: functional.interpolate,
     functional.linear: aten.linear.default,
 }
-
-
-class Refusal(Exception):
-    """Why a graph is not rewritten. It `is_news` unless the user expects it or has been told."""
-
-    def __init__(self, reason: str, *, is_news: bool = True) -> None:
-        super().__init__(reason)
-        self.is_news = is_news
 
 
 def lower(traced: GraphModule) -> GraphModule:

@@ -83,7 +83,9 @@ class _Assembler:
             return self._call(slice, (argument.start, argument.stop, argument.step), {})
         if isinstance(argument, dict):
             keys = list(argument)
-            return self._call(lambda *items: dict(zip(keys, items, strict=True)), argument.values(), {})
+            return self._call(
+                lambda *items: dict(zip(keys, items, strict=True)), argument.values(), {}
+            )
         if isinstance(argument, list):
             return self._call(lambda *items: list(items), argument, {})
         return self._call(lambda *items: items, argument, {})

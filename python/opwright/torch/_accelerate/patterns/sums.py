@@ -69,7 +69,10 @@ def as_sum(node: Node, *, is_read_elsewhere: bool) -> Sum | None:
 
 
 def _is_like(term: Any, total: torch.Tensor) -> bool:
-    return is_tensor(term) and (value(term).dtype, value(term).device) == (total.dtype, total.device)
+    return is_tensor(term) and (value(term).dtype, value(term).device) == (
+        total.dtype,
+        total.device,
+    )
 
 
 def _is_per_channel(term: torch.Tensor, total: torch.Tensor) -> bool:
