@@ -6,7 +6,7 @@ torch = pytest.importorskip("torch")
 
 from accelerate_models import Parts, block, image, on_our_kernels, pair  # noqa: E402
 from opwright.torch import accelerate, report  # noqa: E402
-from opwright.torch._accelerate.patterns import convolution_as_product  # noqa: E402
+from opwright.torch._accelerate.patterns import channels_last  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 from torch_models import assert_matches, calls_in, randomised  # noqa: E402
@@ -260,6 +260,42 @@ def test_float64_is_left_and_reported():
     assert not report(model).channels_last
 
 
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """Some patterns gain only there, but are right anywhere."""
+    monkeypatch.setattr(channels_last, "is_on_gpu", lambda node: True)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_copy"),
+    [
+        ({"scale_factor": 2.0}, True),
+        ({"scale_factor": 2.1}, False),
+        ({"size": (9, 12)}, False),
+        ({"scale_factor": 2, "mode": "bilinear"}, False),
+    ],
+)
+def test_upsampling(device, as_on_a_gpu, options, is_copy):
+    def body(m, x):
+        return m.conv(functional.interpolate(m.norm(x), **options))
+
+    original, model = (module.half() for module in pair(body, device))
+    for batch, height in [(2, 5), (1, 1), (3, 4)]:
+        x = image(device, batch, height).half()
+        assert_matches(on_our_kernels(model, x), original(x))
+        assert is_copy != any(name.startswith("aten::upsample") for name in calls_in(model, x))
+
+
+def test_weights_are_converted_together_or_not_at_all(device, as_on_a_gpu):
+    original, model = (m.half() for m in pair(nn.Sequential(Parts(block), Parts(block)), device))
+    x = image(device).half()
+    for memory_format in torch.contiguous_format, torch.channels_last:
+        for module in original, model:
+            module.to(memory_format=memory_format)[1].conv.weight.data.neg_()
+        assert_matches(on_our_kernels(model, x), original(x))
+        assert ("aten::cat" in calls_in(model, x)) == (memory_format == torch.contiguous_format)
+
+
 @pytest.mark.parametrize(
     ("window", "options", "is_product"),
     [
@@ -271,8 +307,7 @@ def test_float64_is_left_and_reported():
         (3, {"groups": 2}, False),
     ],
 )
-def test_convolutions_as_products(device, monkeypatch, window, options, is_product):
-    monkeypatch.setattr(convolution_as_product, "_has_fast_products", lambda tensor: True)
+def test_convolutions_as_products(device, as_on_a_gpu, window, options, is_product):
     model = Parts(lambda m, x: m.conv(m.norm(x)))
     model.conv = nn.Conv2d(8, 128, window, **options)
     model, x = randomised(model).to(device).half(), image(device).half()

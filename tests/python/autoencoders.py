@@ -71,7 +71,7 @@ AUTOENCODERS = {
             "sample_size": 16,
         },
     ),
-    "AutoencoderKLHunyuanImageRefiner": (FRAME, HUNYUAN),
+    "AutoencoderKLHunyuanImageRefiner": ((1, 3, 1, 32, 32), HUNYUAN),
     "AutoencoderKLHunyuanVideo": (
         VIDEO,
         {**TWO_LEVELS, **blocks("HunyuanVideoDownBlock3D", "HunyuanVideoUpBlock3D")},
@@ -135,7 +135,7 @@ AUTOENCODERS = {
     "AutoencoderKLPImageOSS": (FRAME, MINIMAX),
     "AutoencoderKLQwenImage": (VIDEO, WAN),
     "AutoencoderKLQwenImage21": (
-        (1, 4, 1, 16, 16),
+        (1, 4, 1, 32, 32),
         {**WAN, "decoder_base_dim": 8, "dim_mult": [1] * 5},
     ),
     "AutoencoderKLTemporalDecoder": (

@@ -13,10 +13,11 @@ from torch.fx import GraphModule, Node
 from opwright.torch._accelerate import internals, substitution
 from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, Site, summary
 from opwright.torch._accelerate.graphs import lowering
+from opwright.torch._accelerate.graphs.nodes import family, is_autocast_on
 from opwright.torch._accelerate.graphs.program import Program
-from opwright.torch._accelerate.graphs.rewrite import Sites, apply
+from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, apply
 from opwright.torch._accelerate.graphs.writes import write_in_place
-from opwright.torch._accelerate.patterns import PATTERNS, SIGNS, SUBSTITUTES
+from opwright.torch._accelerate.patterns import PATTERNS, PATTERNS_FOR_COMPILERS, SIGNS, SUBSTITUTES
 
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
@@ -59,7 +60,8 @@ class Backend:
         if not any(map(_is_sign, _all_nodes(graph))):
             return _recorded(self._compile(graph, inputs), Outcome())
         try:
-            aten, outcome = _rewritten(graph, owner)
+            patterns = PATTERNS_FOR_COMPILERS if self.compiler else PATTERNS
+            aten, outcome = _rewritten(graph, patterns, owner)
         except Refusal as refusal:
             if self.must_rewrite:
                 raise
@@ -96,13 +98,15 @@ class Backend:
         return _recorded(self._compile(graph, inputs), outcome)
 
 
-def _rewritten(graph: GraphModule, owner: int | None) -> tuple[GraphModule, Outcome]:
+def _rewritten(
+    graph: GraphModule, patterns: Sequence[Pattern], owner: int | None
+) -> tuple[GraphModule, Outcome]:
     """Leaves `graph` as it is."""
     if any(_is_sign(node) and node.graph is not graph.graph for node in _all_nodes(graph)):
         raise Refusal("a norm is inside a higher-order operator")
     try:
         aten = lowering.lower(graph)
-        return aten, apply(PATTERNS, aten.graph, owner).outcome
+        return aten, apply(patterns, aten.graph, owner).outcome
     except Refusal:
         raise
     except Exception as error:
@@ -117,8 +121,7 @@ def _all_nodes(graph: GraphModule) -> list[Node]:
 
 
 def _is_sign(node: Node) -> bool:
-    target = getattr(node.target, "overloadpacket", node.target)
-    return any(target is sign for sign in SIGNS)
+    return any(family(node) is sign for sign in SIGNS)
 
 
 def _with_substitutes(graph: GraphModule, owner: int | None, outcome: Outcome) -> Compiled:
@@ -144,7 +147,7 @@ def _with_substitutes(graph: GraphModule, owner: int | None, outcome: Outcome) -
 def _settled_modes(aten: GraphModule) -> Callable[[], contextlib.AbstractContextManager[Any]]:
     """A context without autocast and gradients, whose effects the ATen graph has spelled out."""
     kinds = lowering.device_types(aten)
-    casting = [kind for kind in kinds if lowering.is_autocast_on(kind)]
+    casting = [kind for kind in kinds if is_autocast_on(kind)]
     if not casting and not torch.is_grad_enabled():
         return contextlib.nullcontext
 

@@ -8,7 +8,7 @@ from torch.export import ExportedProgram
 from opwright.torch._accelerate import internals
 from opwright.torch._accelerate.graphs.nodes import compute, value
 from opwright.torch._accelerate.graphs.rewrite import apply
-from opwright.torch._accelerate.patterns import PATTERNS
+from opwright.torch._accelerate.patterns import PATTERNS_FOR_COMPILERS
 
 aten = torch.ops.aten
 
@@ -34,7 +34,7 @@ def rewritten(program: ExportedProgram) -> ExportedProgram:
     for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
         graph.erase_node(node)
 
-    rewrite = apply(PATTERNS, graph)
+    rewrite = apply(PATTERNS_FOR_COMPILERS, graph)
     norms = rewrite.outcome.norms.values()
     reasons = sorted({norm.left_because for norm in norms if norm.left_because})
     if reasons or not norms:

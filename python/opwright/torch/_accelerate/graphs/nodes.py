@@ -1,5 +1,6 @@
-"""Reading functional ATen graphs."""
+"""Reading graphs, which are functional and of ATen operators unless it says otherwise."""
 
+import inspect
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,9 +21,26 @@ def value(operand: Any) -> Any:
     return operand.meta.get("val") if isinstance(operand, Node) else operand
 
 
+def example(operand: Any) -> Any:
+    """The same as `value`, in Dynamo's graph."""
+    return operand.meta.get("example_value") if isinstance(operand, Node) else operand
+
+
+def is_autocast_on(device_type: str) -> bool:
+    is_available = torch.amp.is_autocast_available(device_type)
+    return bool(is_available and torch.is_autocast_enabled(device_type))
+
+
 def compute(target: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """The value of a call."""
     return target(*map_arg(args, value), **map_arg(kwargs, value))
+
+
+def named_arguments(node: Node) -> dict[str, Any]:
+    """Of a call of a Python function, with the defaults."""
+    bound = inspect.signature(node.target).bind(*node.args, **node.kwargs)
+    bound.apply_defaults()
+    return bound.arguments
 
 
 def calls(operand: object, *targets: object) -> bool:

@@ -8,7 +8,30 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import torch
 from torch.fx import GraphModule, Node, map_arg
+from torch.nn import functional
+
+aten = torch.ops.aten
+
+# The commonest operators' own bindings, which take the same arguments and half as long to call.
+_BINDINGS = {
+    aten.add.Tensor: torch.add,
+    aten.cat.default: torch.cat,
+    aten.contiguous.default: torch.Tensor.contiguous,
+    aten.convolution.default: torch.convolution,
+    aten.expand.default: torch.Tensor.expand,
+    aten.flatten.using_ints: torch.flatten,
+    aten.gelu.default: functional.gelu,
+    aten.linear.default: functional.linear,
+    aten.mul.Tensor: torch.mul,
+    aten.native_layer_norm.default: torch.native_layer_norm,
+    aten.permute.default: torch.permute,
+    aten.reshape.default: torch.reshape,
+    aten.silu.default: functional.silu,
+    aten.transpose.int: torch.transpose,
+    aten.unsqueeze.default: torch.unsqueeze,
+}
 
 
 class _Step(NamedTuple):
@@ -95,7 +118,9 @@ def _function_of(node: Node, graph: GraphModule) -> Any:
     if node.op == "call_method":
         name = node.target
         return lambda receiver, /, *args, **kwargs: getattr(receiver, name)(*args, **kwargs)
-    return graph.get_submodule(node.target) if node.op == "call_module" else node.target
+    if node.op == "call_module":
+        return graph.get_submodule(node.target)
+    return _BINDINGS.get(node.target, node.target)
 
 
 def _getter(places: list[int]) -> Callable[[list[Any]], Any]:

@@ -27,6 +27,8 @@ class Pattern:
     signs: Sequence[Any] = ()
     # For such functions, stand-ins for code that is not traced. They return a string to decline.
     substitutes: Mapping[Any, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    # False if it only makes up for PyTorch's eager kernels. Exported programs go without it too.
+    helps_compilers: bool = True
 
 
 class Sites:
@@ -115,6 +117,6 @@ def apply(patterns: Iterable[Pattern], graph: Graph, owner: int | None = None) -
 def _is_pure(node: Node) -> bool:
     """A random operator moves its generator on, and someone else's may do anything."""
     if not internals.is_operator(node.target):
-        return calls(node, operator.getitem)
+        return calls(node, operator.getitem, torch.nn.functional.interpolate)
     is_random = has_tag(node, torch.Tag.nondeterministic_seeded)
     return node.target.namespace == "aten" and not is_random

@@ -5,15 +5,20 @@ from opwright.torch._accelerate.patterns import (
     convolution_as_product,
     group_norm,
     identities,
+    upsampling,
+    weights,
 )
 
 # In the order in which they are applied.
 PATTERNS = (
     identities.PATTERN,
     group_norm.PATTERN,
+    upsampling.PATTERN,
     convolution_as_product.PATTERN,
+    weights.PATTERN,
     channels_last.PATTERN,
 )
+PATTERNS_FOR_COMPILERS = [pattern for pattern in PATTERNS if pattern.helps_compilers]
 
 SIGNS = [sign for pattern in PATTERNS for sign in pattern.signs]
 SUBSTITUTES = {key: each for pattern in PATTERNS for key, each in pattern.substitutes.items()}

@@ -1,6 +1,6 @@
 """2D convolutions run channels last, which is how tensor cores and our norms want their data.
 
-PyTorch converts a weight that is stored otherwise inside the call, and frees the copy at once.
+PyTorch converts a weight that is stored otherwise, unless `weights` has done so.
 """
 
 import torch
@@ -11,6 +11,14 @@ from opwright.torch._accelerate.graphs.nodes import value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
 
 aten = torch.ops.aten
+
+
+def is_on_gpu(node: Node) -> bool:
+    return bool(value(node).is_cuda)
+
+
+def has_layout(weight: torch.Tensor) -> bool:
+    return bool(weight.is_contiguous(memory_format=torch.channels_last))
 
 
 def gains(rewrite: Rewrite, convolution: Node) -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from opwright.torch._accelerate.graphs.nodes import always_equal, value
+from opwright.torch._accelerate.graphs.nodes import value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
 from opwright.torch._accelerate.patterns import channels_last
 
@@ -18,16 +18,14 @@ aten = torch.ops.aten
 
 # cuBLAS's fast kernels need rows of whole 16-byte vectors.
 _ALIGNMENT = 8
-
-
-def _has_fast_products(tensor: torch.Tensor) -> bool:
-    """In float32, a convolution would use TF32 by default and a product would not."""
-    return bool(tensor.is_cuda and tensor.dtype in (torch.float16, torch.bfloat16))
+# In float32, a convolution would use TF32 by default and a product would not.
+_TYPES = (torch.float16, torch.bfloat16)
 
 
 def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     _, weight, bias, stride, padding, dilation, _, _, groups = convolution.args
-    if not _has_fast_products(value(convolution)) or not channels_last.gains(rewrite, convolution):
+    is_fast = channels_last.is_on_gpu(convolution) and value(convolution).dtype in _TYPES
+    if not is_fast or not channels_last.gains(rewrite, convolution):
         return
     numbers = (*value(weight).shape, *stride, *padding, *dilation, groups)
     if not all(type(number) is int for number in numbers) or {groups, *dilation} != {1}:
@@ -38,7 +36,7 @@ def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     is_pointwise = window == [1, 1] and set(stride) == {1} and set(padding) == {0}
     batch, _, height, width = value(convolution).shape
     has_few_pixels = statically_known_true(2 * batch * height * width <= filters)
-    is_converted = window != [1, 1] and not always_equal(value(weight).stride(1), 1)
+    is_converted = not channels_last.has_layout(value(weight))
     if not (bias if is_pointwise else has_few_pixels and is_converted):
         return
 
