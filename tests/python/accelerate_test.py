@@ -129,6 +129,12 @@ def idle_dropout_is_a_view(m, x):
     return m.norm(x * x)
 
 
+def weight_write(m, x):
+    h = m.conv(x + m.conv.bias[:, None, None])
+    m.conv.bias[:2].add_(1)
+    return m.norm(h + m.conv.bias[:, None, None])
+
+
 def batch_statistics(m, x):
     mean, variance = m.state[0, :, 0, 0], m.state[1, :, 0, 0]
     return m.norm(functional.batch_norm(x, mean, variance, training=True) + mean[:, None, None])
@@ -142,6 +148,7 @@ def batch_statistics(m, x):
         grad_mode_switch,
         in_a_branch,
         idle_dropout_is_a_view,
+        weight_write,
         batch_statistics,
     ],
 )
@@ -362,14 +369,27 @@ def test_many_instances_do_not_use_up_the_recompile_limit(low_limit, body):
 
 
 @pytest.mark.parametrize("body", [block, with_a_break])
-def test_a_refused_input_does_not_slow_later_ones(body):
+def test_a_refused_input_does_not_slow_later_ones(low_limit, body):
     original, model = pair(body)
     x = image()
-    with pytest.raises(RuntimeError, match="channels") as refusal:
-        model(torch.randn(2, 3, 5, 6))
-    assert refusal.type is RuntimeError
+    for channels in range(1, 5):
+        with pytest.raises(RuntimeError, match="channels") as refusal:
+            model(torch.randn(2, channels, 5, 6))
+        assert refusal.type is RuntimeError
     assert_matches(on_our_kernels(model, x), original(x))
     assert not {"aten::group_norm", "opwright::GroupNorm"} & calls_in(model, x)
+
+
+def test_an_input_that_is_refused_after_a_break():
+    def body(m, x, y):
+        return block(m, y) if block(m, x).mean() > -100 else x
+
+    original, model = pair(body)
+    x = image()
+    with pytest.raises(RuntimeError, match="channels"):
+        model(x, x[:, :3])
+    assert_matches(on_our_kernels(model, x, x), original(x, x))
+    assert not {"aten::group_norm", "opwright::GroupNorm"} & calls_in(model, x, x)
 
 
 @pytest.mark.parametrize("x", [torch.ones(2, 6, 3), torch.ones(8), torch.ones(2, 8).half().int()])

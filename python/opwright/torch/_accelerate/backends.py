@@ -4,16 +4,15 @@ import contextlib
 import dataclasses
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import torch
 from torch.fx import GraphModule, Node
 
-from opwright.torch._accelerate import internals, substitution
+from opwright.torch._accelerate import substitution
 from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, Site, summary
-from opwright.torch._accelerate.graphs import lowering
-from opwright.torch._accelerate.graphs.nodes import family, is_autocast_on
+from opwright.torch._accelerate.graphs import lowering, premises
+from opwright.torch._accelerate.graphs.nodes import family
 from opwright.torch._accelerate.graphs.program import Program
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, apply
 from opwright.torch._accelerate.graphs.writes import write_in_place
@@ -22,7 +21,8 @@ from opwright.torch._accelerate.patterns import PATTERNS, PATTERNS_FOR_COMPILERS
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
 
-_WATCHER = "opwright_watcher"
+# The key in a graph's `meta` of one more Watcher, for that graph alone.
+WATCHER = "opwright_watcher"
 _OVERLAP = "an input that is written shares its memory with another"
 
 
@@ -32,6 +32,15 @@ class Watcher:
 
     owner: int | None = None
     accounts: Callable[[], Sequence[Account]] = list
+
+    def joined_by(self, other: "Watcher") -> "Watcher":
+        accounts = [*self.accounts(), *other.accounts()]
+        return Watcher(other.owner or self.owner, accounts.copy)
+
+    def expect(self, outcome: Outcome) -> Outcome:
+        for account in self.accounts():
+            account.expect(outcome)
+        return outcome
 
 
 @dataclasses.dataclass(eq=False)
@@ -47,55 +56,42 @@ class Backend:
 
     def __call__(self, graph: GraphModule, inputs: list[Any]) -> Compiled:
         self.graph_count += 1
-        joined: Watcher = graph.meta.pop(_WATCHER, Watcher())
-        owner = joined.owner or self.watcher.owner
-        accounts = [*self.watcher.accounts(), *joined.accounts()]
-
-        def new_outcome(reason: str | None = None) -> Outcome:
-            outcome = Outcome(reason=reason)
-            for account in accounts:
-                account.expect(outcome)
-            return outcome
-
+        watcher = self.watcher.joined_by(graph.meta.pop(WATCHER, Watcher()))
         if not any(map(_is_sign, _all_nodes(graph))):
             return _recorded(self._compile(graph, inputs), Outcome())
         try:
             patterns = PATTERNS_FOR_COMPILERS if self.compiler else PATTERNS
-            aten, outcome = _rewritten(graph, patterns, owner)
+            lowered, outcome = _rewritten(graph, patterns, watcher.owner)
         except Refusal as refusal:
             if self.must_rewrite:
                 raise
-            if not accounts and refusal.is_news:
+            if refusal.is_news and not watcher.accounts():
                 warnings.warn(f"opwright cannot rewrite a graph, because {refusal}", stacklevel=1)
-            return self._unrewritten(graph, inputs, owner, new_outcome(str(refusal)))
+            return self._fall_back(graph, inputs, watcher, str(refusal))
 
-        for account in accounts:
-            account.expect(outcome)
-        written = lowering.written_inputs(aten)
-        as_written = _with_substitutes(graph, owner, new_outcome(_OVERLAP)) if written else None
+        written = lowering.written_inputs(lowered)
+        in_order = _with_substitutes(graph, watcher, _OVERLAP) if written else None
         if self.compiler is None:
-            write_in_place(aten.graph)
-        lowering.transplant(aten, graph)
-        settled = _settled_modes(aten)
-        with settled():
-            rewritten = _recorded(self._compile(graph, inputs), outcome, settled)
-        if as_written is None:
+            write_in_place(lowered.graph)
+        lowering.transplant(lowered, graph)
+        modes = premises.settled_modes(lowered.graph)
+        with modes():
+            rewritten = _recorded(self._compile(graph, inputs), watcher.expect(outcome), modes)
+        if in_order is None:
             return rewritten
-        # Dynamo does not guard on which inputs share memory.
-        return lambda *values: (as_written if _overlap(values, written) else rewritten)(*values)
+        return lambda *args: (in_order if premises.overlap(args, written) else rewritten)(*args)
 
     def _compile(self, graph: GraphModule, inputs: list[Any]) -> Compiled:
         return self.compiler(graph, inputs) if self.compiler else Program(graph)
 
-    def _unrewritten(
-        self, graph: GraphModule, inputs: list[Any], owner: int | None, outcome: Outcome
+    def _fall_back(
+        self, graph: GraphModule, inputs: list[Any], watcher: Watcher, reason: str
     ) -> Compiled:
         if self.compiler is None:
-            return _with_substitutes(graph, owner, outcome)
-        sites = Sites(owner)
-        for node in filter(_is_sign, _all_nodes(graph)):
-            outcome.norms[sites.of(node)] = Norm(left_because=outcome.reason)
-        return _recorded(self._compile(graph, inputs), outcome)
+            return _with_substitutes(graph, watcher, reason)
+        sites = map(Sites(watcher.owner).of, filter(_is_sign, _all_nodes(graph)))
+        outcome = Outcome(dict.fromkeys(sites, Norm(left_because=reason)), reason=reason)
+        return _recorded(self.compiler(graph, inputs), watcher.expect(outcome))
 
 
 def _rewritten(
@@ -105,8 +101,8 @@ def _rewritten(
     if any(_is_sign(node) and node.graph is not graph.graph for node in _all_nodes(graph)):
         raise Refusal("a norm is inside a higher-order operator")
     try:
-        aten = lowering.lower(graph)
-        return aten, apply(patterns, aten.graph, owner).outcome
+        lowered = lowering.lower(graph)
+        return lowered, apply(patterns, lowered.graph, owner).outcome
     except Refusal:
         raise
     except Exception as error:
@@ -124,8 +120,9 @@ def _is_sign(node: Node) -> bool:
     return any(family(node) is sign for sign in SIGNS)
 
 
-def _with_substitutes(graph: GraphModule, owner: int | None, outcome: Outcome) -> Compiled:
+def _with_substitutes(graph: GraphModule, watcher: Watcher, reason: str) -> Compiled:
     """Runs Dynamo's graph in its own order, with each norm replaced alone."""
+    outcome = watcher.expect(Outcome(reason=reason))
 
     def substitute(function: Compiled, site: Site) -> Compiled:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -134,7 +131,7 @@ def _with_substitutes(graph: GraphModule, owner: int | None, outcome: Outcome) -
 
         return call
 
-    sites = Sites(owner)
+    sites = Sites(watcher.owner)
     nodes = [node for node in _all_nodes(graph) if node.target in SUBSTITUTES]
     targets = {node: substitute(node.target, sites.of(node)) for node in nodes}
     for node in nodes:
@@ -142,41 +139,6 @@ def _with_substitutes(graph: GraphModule, owner: int | None, outcome: Outcome) -
             node.target = targets[node]
             node.graph.owning_module.recompile()
     return _recorded(Program(graph, targets), outcome)
-
-
-def _settled_modes(aten: GraphModule) -> Callable[[], contextlib.AbstractContextManager[Any]]:
-    """A context without autocast and gradients, whose effects the ATen graph has spelled out."""
-    kinds = lowering.device_types(aten)
-    casting = [kind for kind in kinds if is_autocast_on(kind)]
-    if not casting and not torch.is_grad_enabled():
-        return contextlib.nullcontext
-
-    @contextlib.contextmanager
-    def settled() -> Iterator[None]:
-        with torch.no_grad(), contextlib.ExitStack() as stack:
-            for kind in casting:
-                stack.enter_context(torch.autocast(kind, enabled=False))
-            yield
-
-    return settled
-
-
-def _overlap(values: Sequence[Any], written: Sequence[int]) -> bool:
-    """Whether the storage of one of the `written` values overlaps another value's."""
-    spans = {
-        position: ((storage := value.untyped_storage()).data_ptr(), storage.nbytes())
-        for position, value in enumerate(values)
-        if isinstance(value, torch.Tensor)
-    }
-    spans_in_order = sorted((start, start + size, at) for at, (start, size) in spans.items())
-    reach = reach_of_written = 0
-    for start, end, position in spans_in_order:
-        if start < (reach if position in written else reach_of_written):
-            return True
-        reach = max(reach, end)
-        if position in written:
-            reach_of_written = max(reach_of_written, end)
-    return False
 
 
 class _Runs(threading.local):
@@ -202,32 +164,3 @@ def _recorded(
         return result
 
     return run
-
-
-class _Joined:
-    """Stands in front of the backend of one graph, in which accelerated modules are traced."""
-
-    def __init__(self, backend: Compiler) -> None:
-        self.backend = backend
-        self.__name__ = getattr(backend, "__name__", "opwright")
-        self.owner: int | None = None
-        self.accounts: list[Account] = []
-
-    def __call__(self, graph: GraphModule, inputs: list[Any]) -> Compiled:
-        graph.meta[_WATCHER] = Watcher(self.owner, self.accounts.copy)
-        is_ours = internals.backend_name(self.backend) in ("opwright", "opwright_inductor")
-        return (self.backend if is_ours else Backend(compiler=self.backend))(graph, inputs)
-
-
-def join_current_trace(module_id: int, account: Account) -> None:
-    """Has the graph that Dynamo is building rewritten first, whatever its backend is."""
-    try:
-        trace = internals.CurrentTrace()
-        if not isinstance(trace.backend, _Joined):
-            trace.backend = _Joined(trace.backend)
-        if trace.is_in_outermost_module:
-            trace.backend.owner = trace.backend.owner or module_id
-        trace.backend.accounts.append(account)
-    except AttributeError as error:
-        reason = f"PyTorch {torch.__version__} is not supported ({summary(error)})"
-        warnings.warn(f"opwright cannot join this trace, because {reason}", stacklevel=1)

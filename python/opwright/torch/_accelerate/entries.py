@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from opwright.torch._accelerate import backends, internals, marks, substitution
+from opwright.torch._accelerate import backends, internals, joining, marks, substitution
 from opwright.torch._accelerate.changes import GRADIENT, Account, Norm, Site
 from opwright.torch._accelerate.signs import Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
@@ -142,9 +142,15 @@ def _interceptions(model: nn.Module) -> Iterator[str]:
         route = internals.route_of(module)
         if internals.is_compiled_wrapper(module) or not isinstance(route, Entry | None):
             yield "a part is compiled separately"
-        forward = vars(module).get("forward")
-        if forward is not None and forward != types.MethodType(type(module).forward, module):
-            yield f"a hook has replaced the forward of a {kind}"
+        if "forward" in vars(module) and not _is_own_forward(module):
+            yield f"a {kind} has had its forward replaced, as by a hook"
+
+
+def _is_own_forward(module: nn.Module) -> bool:
+    """Removing an offloading hook leaves the class's method behind as an attribute."""
+    forward = module.forward
+    is_bound = isinstance(forward, types.MethodType) and forward.__self__ is module
+    return is_bound and forward.__func__ is type(module).forward
 
 
 def _watcher_of(entry: Entry) -> backends.Watcher:
@@ -160,4 +166,4 @@ def _join_this_trace(key: str) -> None:
     """Runs while Dynamo traces, whoever has started that."""
     if not torch.compiler.is_exporting():
         entry = _by_key[key]
-        backends.join_current_trace(id(entry.module), entry.account)
+        joining.join_current_trace(id(entry.module), entry.account)

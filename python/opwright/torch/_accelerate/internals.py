@@ -41,6 +41,7 @@ _NAMES = {
         "config.suppress_errors",
         "eval_frame._stance.stance",
         "exc.FailOnRecompileLimitHit",
+        "exc.Unsupported",
         "reset_code",
         "run",
         "symbolic_convert.InstructionTranslator.current_tx",
@@ -180,6 +181,10 @@ def is_dynamo_off() -> bool:
 
 def recompile_limit() -> int:
     return int(torch._dynamo.config.recompile_limit)
+
+
+def is_graph_break(error: Exception) -> bool:
+    return isinstance(error, torch._dynamo.exc.Unsupported)
 
 
 def is_recompile_limit(error: Exception) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from opwright.torch._accelerate import backends, internals
+from opwright.torch._accelerate import backends, classes, internals
 from opwright.torch._accelerate.changes import Refusal, summary
 
 Arguments = tuple[Any, ...]
@@ -20,6 +20,7 @@ Keywords = dict[str, Any]
 NO_TRACE = "opwright: no trace has run"
 
 _LIMIT = "it has reached TorchDynamo's recompile limit"
+# What the recompile limit is multiplied by, for a block that is traced in pieces.
 _PIECES_IN_A_TRACE = 8
 _serial_numbers = itertools.count()
 # On PyTorch 2.11, all threads share Dynamo's settings.
@@ -63,19 +64,21 @@ class Traces:
 
     def _start(self) -> None:
         self._failures: dict[Hashable, _Failure] = {}
-        self._classes: set[type] = set()
-        self._methods: list[object] = []
-        # Around a block's norms, a graph that is not rewritten is the best that is left.
+        self._classes = classes.Snapshot()
+        self._pieces_backend = backends.Backend(self._watcher)
+        self._pieces: Callable[..., Any] | None = None
+        self._start_whole()
+
+    def _start_whole(self) -> None:
+        # In a block, a graph that is not rewritten is the best that is left.
         self._backend = backends.Backend(self._watcher, must_rewrite=not self._is_block)
         whole = renamed_copy(_call_if_traced)
         self._cached = internals.with_existing_traces(whole)
         self._whole = torch.compile(whole, backend=self._backend, fullgraph=True)
-        self._pieces_backend = backends.Backend(self._watcher)
-        self._pieces: Callable[..., Any] | None = None
 
     def run_cached(self, args: Arguments, kwargs: Keywords) -> Any:
         """Returns NO_TRACE unless an earlier trace fits this call."""
-        if self._methods != _methods_of(self._classes):
+        if self._classes.is_outdated():
             self._restarts += 1
             self._start()
         return self._cached(self._module, args, kwargs)
@@ -97,8 +100,6 @@ class Traces:
             failure = _Failure(_LIMIT)
         result = (self._trace_pieces if failure.allows_pieces else as_written)(args, kwargs)
         # Had that raised, the input would be to blame, and the next call would try again.
-        if kind not in self._failures:
-            self._watch_classes()
         self._failures[kind] = failure
         return result, failure.reason
 
@@ -114,16 +115,19 @@ class Traces:
         except Exception as error:
             if backends.runs_on_this_thread() != runs:
                 raise  # It is the model's own, and running the model again could repeat a write.
+            if self._backend.graph_count == 0:
+                self._start_whole()  # Or sizes that a wrong input had would be traced as symbols.
             return NO_TRACE, self._failure_from(error)
         finally:
-            self._watch_classes()
+            self._classes = self._classes.with_classes_of(self._module)
 
     def _failure_from(self, error: Exception) -> _Failure:
         if internals.is_recompile_limit(error):
             return _Failure(_LIMIT)
         if isinstance(refusal := error.__context__, Refusal):
             return _Failure(str(refusal))
-        return _Failure(f"the trace failed ({summary(error)})", self._is_block)
+        allows_pieces = self._is_block and internals.is_graph_break(error)
+        return _Failure(f"the trace failed ({summary(error)})", allows_pieces)
 
     def _trace_pieces(self, args: Arguments, kwargs: Keywords) -> Any:
         if self._pieces is None:
@@ -143,24 +147,8 @@ class Traces:
         kinds = map(_kind_of_argument, internals.leaves((args, kwargs)))
         return (self._module.training, torch.is_grad_enabled(), *kwargs, frozenset(kinds))
 
-    def _watch_classes(self) -> None:
-        """Dynamo does not notice all patches of a class, and on PyTorch 2.11 hardly any."""
-        for module in self._module.modules():
-            for part in (module, *filter(callable, vars(module).values())):
-                self._classes.update(type(part).__mro__)
-        self._classes = set(filter(_can_be_patched, self._classes))
-        self._methods = _methods_of(self._classes)
-
 
 def _kind_of_argument(value: object) -> object:
     if isinstance(value, torch.Tensor):
         return type(value), value.dtype, value.layout, value.device, value.ndim
     return value if isinstance(value, bool) else type(value)
-
-
-def _can_be_patched(kind: type) -> bool:
-    return kind.__module__ != "builtins" and not kind.__module__.startswith("opwright.")
-
-
-def _methods_of(classes: set[type]) -> list[object]:
-    return [member for kind in classes for member in filter(callable, vars(kind).values())]

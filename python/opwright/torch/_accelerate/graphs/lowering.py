@@ -62,18 +62,13 @@ def written_inputs(lowered: GraphModule) -> list[int]:
     return [position for position, node in enumerate(inputs) if node in targets]
 
 
-def device_types(lowered: GraphModule) -> set[str]:
-    values = map(value, lowered.graph.nodes)
-    return {tensor.device.type for tensor in values if isinstance(tensor, torch.Tensor)}
-
-
 def _check(graph: Graph) -> None:
     inputs = {id(example(node)) for node in graph.find_nodes(op="placeholder")}
     for node in graph.nodes:
         for tensor in internals.leaves(example(node)):
             if not isinstance(tensor, torch.Tensor):
                 continue
-            if tensor.grad_fn is not None and id(tensor) not in inputs:
+            if id(tensor) not in inputs and _records_gradient(tensor):
                 raise Refusal(GRADIENT, is_news=False)
             if not internals.is_fake(tensor) or tensor.layout != torch.strided:
                 raise Refusal("it has a tensor that is sparse or of a subclass")
@@ -81,6 +76,13 @@ def _check(graph: Graph) -> None:
             raise Refusal("it changes the shape or the storage of an input")
         if internals.is_mutating(node.target) and node.target.namespace != "aten":
             raise Refusal(f"{node.target} writes in place")
+
+
+def _records_gradient(tensor: torch.Tensor) -> bool:
+    try:
+        return tensor.grad_fn is not None
+    except RuntimeError:  # It is a view, taken without gradients, of a parameter since written.
+        return False
 
 
 def _changes_metadata(node: Node) -> bool:
