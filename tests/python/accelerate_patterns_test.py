@@ -260,6 +260,15 @@ def test_float64_is_left_and_reported():
     assert not report(model).channels_last
 
 
+def test_the_cpu_converts_no_large_weight_for_few_pixels():
+    model = Parts(lambda m, x: m.wide(m.conv(m.norm(x))))
+    model.wide = nn.Conv2d(8, 128, 3)
+    original, model = pair(model)
+    x = image()
+    assert_matches(on_our_kernels(model, x), original(x))
+    assert report(model).channels_last == {"conv"}
+
+
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
     """Some patterns gain only there, but are right anywhere."""

@@ -8,7 +8,6 @@
 
 import torch
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from opwright.torch._accelerate.graphs.nodes import value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
@@ -34,10 +33,7 @@ def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     if filters % _ALIGNMENT or channels % _ALIGNMENT:
         return
     is_pointwise = window == [1, 1] and set(stride) == {1} and set(padding) == {0}
-    batch, _, height, width = value(convolution).shape
-    has_few_pixels = statically_known_true(2 * batch * height * width <= filters)
-    is_converted = not channels_last.has_layout(value(weight))
-    if not (bias if is_pointwise else has_few_pixels and is_converted):
+    if not (bias if is_pointwise else channels_last.is_mostly_conversion(convolution)):
         return
 
     with rewrite.before(convolution):
