@@ -19,6 +19,8 @@ import torch
 from architectures import unet, vae_decoder
 
 REPEATS = 21
+# A process has slept until its turn, and so have the clocks of its core and of the GPU.
+WARM_UPS = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,12 +65,12 @@ def call(model: Callable[..., Any], inputs: list[torch.Tensor]) -> Any:
 
 def milliseconds(run: Callable[[], object], device: str) -> float:
     times = []
-    for _ in range(REPEATS):
+    for _ in range(WARM_UPS + REPEATS):
         start = time.perf_counter()
         run()
         torch.get_device_module(device).synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3
+    return statistics.median(times[WARM_UPS:]) * 1e3
 
 
 def longest_kernels(run: Callable[[], object]) -> str:

@@ -41,21 +41,22 @@ def gains(rewrite: Rewrite, convolution: Node) -> bool:
     return output.dtype in (torch.float32, torch.float16, torch.bfloat16)
 
 
-def convert_input(rewrite: Rewrite, convolution: Node) -> Node:
+def note(rewrite: Rewrite, convolution: Node) -> None:
     rewrite.outcome.channels_last.add(rewrite.convolution_sites.of(convolution))
-    x = convolution.args[0]
-    return rewrite.call(aten.contiguous.default, x, memory_format=torch.channels_last)
 
 
 def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     if not gains(rewrite, convolution):
         return
+    x, weight = convolution.args[0], value(convolution.args[1])
     with rewrite.before(convolution):
         if not is_on_gpu(convolution) and is_mostly_conversion(convolution):
             # With 1280 channels at 2 x 8 x 8, a CPU takes 1.5 times as long with channels last.
-            x = rewrite.call(aten.contiguous.default, convolution.args[0])
+            x = rewrite.call(aten.contiguous.default, x)
         else:
-            x = convert_input(rewrite, convolution)
+            note(rewrite, convolution)
+            if weight.is_contiguous() or not has_layout(weight):  # Else the weight says so itself.
+                x = rewrite.call(aten.contiguous.default, x, memory_format=torch.channels_last)
     convolution.update_arg(0, x)
     rewrite.layouts.loose.add(convolution)
 

@@ -22,7 +22,7 @@ _TYPES = (torch.float16, torch.bfloat16)
 
 
 def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
-    _, weight, bias, stride, padding, dilation, _, _, groups = convolution.args
+    x, weight, bias, stride, padding, dilation, _, _, groups = convolution.args
     is_fast = channels_last.is_on_gpu(convolution) and value(convolution).dtype in _TYPES
     if not is_fast or not channels_last.gains(rewrite, convolution):
         return
@@ -36,8 +36,9 @@ def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     if not (bias if is_pointwise else channels_last.is_mostly_conversion(convolution)):
         return
 
+    channels_last.note(rewrite, convolution)
     with rewrite.before(convolution):
-        x = channels_last.convert_input(rewrite, convolution)
+        x = rewrite.call(aten.contiguous.default, x, memory_format=torch.channels_last)
         rows = rewrite.call(aten.permute.default, x, [0, 2, 3, 1])
         if not is_pointwise:
             rows = _patches(rewrite, rows, window, stride, padding)
