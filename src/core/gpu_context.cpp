@@ -62,7 +62,8 @@ int usable_multiprocessors(int device, [[maybe_unused]] Stream stream) {
   const auto get_resource = OPWRIGHT_DRIVER(cuCtxGetDevResource);
   CUcontext context = nullptr;
   unsigned long long id = 0;
-  if (get_resource != nullptr && OPWRIGHT_DRIVER(cuStreamGetCtx)(stream, &context) == CUDA_SUCCESS &&
+  if (get_resource != nullptr &&
+      OPWRIGHT_DRIVER(cuStreamGetCtx)(stream, &context) == CUDA_SUCCESS &&
       OPWRIGHT_DRIVER(cuCtxGetId)(context, &id) == CUDA_SUCCESS) {
     if (last && last->first == id) return last->second;
     CUdevResource resource{};
