@@ -33,6 +33,18 @@ std::unique_ptr<Planner> make_planner(const Operator& op, const Attributes& attr
   return make(attributes, device);
 }
 
+void check_call(const Instance& instance, const Call& call) {
+  const OpSpec& spec = instance.op().spec();
+  check_bound_by(spec, call);
+  // A NaN is not equal to itself, but prints as itself.
+  const auto is_same = [](const auto& a, const auto& b) {
+    return a == b || (a.first == b.first && to_string(a.second) == to_string(b.second));
+  };
+  if (!std::ranges::equal(node_attributes(spec, call.attributes),
+                          node_attributes(spec, instance.attributes()), is_same))
+    refuse("{}: the call was bound with other attributes than those of the instance", spec.name);
+}
+
 }  // namespace
 
 struct Instance::State {
@@ -57,7 +69,7 @@ const Attributes& Instance::attributes() const { return state_->attributes; }
 Device Instance::device() const { return state_->device; }
 
 std::vector<Tunables> Instance::candidates(const Call& call) const {
-  check_bound_by(op().spec(), call);
+  check_call(*this, call);
   std::vector<Tunables> listed = state_->planner->candidates(call);
   if (listed.empty()) listed.emplace_back();
   return listed;
@@ -70,9 +82,7 @@ std::optional<std::size_t> Instance::workspace_bound(const Call& largest) const 
 
 Plan Instance::plan(const Call& call, const Tunables& tunables, int threads) const {
   const OpSpec& spec = op().spec();
-  check_bound_by(spec, call);
-  if (node_attributes(spec, call.attributes) != node_attributes(spec, attributes()))
-    refuse("{}: the call was bound with other attributes than those of the instance", spec.name);
+  check_call(*this, call);
   if (threads < 0) refuse("{}: cannot plan for {} threads", spec.name, threads);
   if (threads == 0) threads = device().is_cuda() ? 1 : default_thread_pool().size();
   return {spec, call, device(), state_->planner->plan(call, {device(), tunables, threads}),
@@ -100,6 +110,7 @@ Plan Instance::plan_for(const Request& request) const {
 }
 
 Plan Instance::plan_for(const Call& call, std::int32_t candidate) const {
+  check_call(*this, call);
   PlanKey key;
   key.add('c');
   key.add(candidate);

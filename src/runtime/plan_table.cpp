@@ -2,6 +2,9 @@
 
 namespace opwright {
 
+// A key may hold weights, and its plan then keeps a copy of them on a device.
+constexpr std::size_t kMostKeyBytes = 256 << 20;
+
 std::optional<Plan> PlanTable::find(const PlanKey& key) {
   const std::lock_guard lock(mutex_);
   const auto found = by_key_.find(key.bytes());
@@ -17,7 +20,9 @@ Plan PlanTable::insert(const PlanKey& key, const Plan& plan, std::shared_ptr<con
   if (by_key_.contains(key.bytes())) return plan;
   entries_.push_front({std::string(key.bytes()), plan, std::move(owner)});
   by_key_.emplace(entries_.front().key, entries_.begin());
-  if (entries_.size() > capacity_) {
+  key_bytes_ += key.bytes().size();
+  while (entries_.size() > capacity_ || (key_bytes_ > kMostKeyBytes && entries_.size() > 1)) {
+    key_bytes_ -= entries_.back().key.size();
     by_key_.erase(entries_.back().key);
     forgotten.splice(forgotten.end(), entries_, std::prev(entries_.end()));
   }

@@ -96,6 +96,7 @@ class PlanTable {
   };
 
   std::size_t capacity_;
+  std::size_t key_bytes_ = 0;
   std::mutex mutex_;
   /// The most recently used first.
   std::list<Entry> entries_;

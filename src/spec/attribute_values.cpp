@@ -169,7 +169,19 @@ Attribute attribute_of(const TensorView& tensor) {
 }
 
 void check_attribute(const AttributeSpec& spec, const Attribute& value) {
-  for_each_element(value, [&](const Attribute& element) { check_element(spec, element); });
+  const auto* reals = std::get_if<std::vector<double>>(&value.value());
+  if (reals == nullptr || !spec.values.empty())
+    return for_each_element(value, [&](const Attribute& element) { check_element(spec, element); });
+  // Weights are many, and one that lies between two finite ones that have passed passes too.
+  double low = INFINITY;
+  double high = -INFINITY;
+  for (const double element : *reals) {
+    if (element >= low && element <= high) continue;
+    check_element(spec, element);
+    if (!std::isfinite(element)) continue;
+    low = std::min(low, element);
+    high = std::max(high, element);
+  }
 }
 
 Attributes node_attributes(const OpSpec& spec, Attributes attributes) {

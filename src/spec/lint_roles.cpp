@@ -58,6 +58,12 @@ class RoleLinter {
     if (find_named(spec_.inputs, input.name) != nullptr ||
         find_named(spec_.outputs, input.name) != nullptr)
       error(input, "names both a shape input and a tensor");
+    for (const AttributeSpec& attribute : spec_.attributes) {
+      if (attribute.from_shape &&
+          std::ranges::count(names_in(attribute.from_shape->expr), input.name, &NameUse::name) > 0)
+        error(attribute,
+              "cannot come from a shape input, whose values TensorRT does not give to a run");
+    }
   }
 
   void check_size(const TensorSpec& size) const {

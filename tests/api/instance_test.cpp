@@ -1,6 +1,7 @@
 // The lifecycle, through a table that counts what is alive.
 
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 #include "opwright/plan_cache.hpp"
@@ -117,6 +118,10 @@ TEST_F(Lifecycle, AStoredCandidateIsFoundAgainOrElseTheDefault) {
   // Engines hold this number: FNV-1a of "WIDTH=8 ", modulo 2^31 - 1, plus 1.
   EXPECT_EQ(instance.plan_for(call, 296990319).policy(), "tuned");
   EXPECT_EQ(instance.plan_for(call, 12345).policy(), "default");
+}
+
+TEST_F(Lifecycle, AnAttributeMayBeNan) {
+  EXPECT_EQ(plan_of(Instance(load(), {{"value", NAN}}), 1).policy(), "default");
 }
 
 TEST_F(Lifecycle, AMisuseIsNamed) {

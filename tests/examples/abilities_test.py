@@ -117,10 +117,9 @@ MODELS = [Linear, Unique, UsesTheSize, Resize, Concat]
 def test_in_pytorch(kind, way, device):
     model = kind()
     calls = [tuple(x.to(device) for x in model.inputs(size)) for size in (5, 9)]
-    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
-        run = WAYS[way](model, calls[0])
-        for inputs in calls:
-            assert_close(tuple(run(*inputs)), model.expected(*inputs))
+    run = WAYS[way](model, calls[0])
+    for inputs in calls:
+        assert_close(tuple(run(*inputs)), model.expected(*inputs))
 
 
 @pytest.mark.parametrize("kind", MODELS)

@@ -94,6 +94,8 @@ TEST(Roles, AMisuseIsFoundByCheck) {
       {kSelect, "shape: [], at_most", "shape: [1], at_most", "the shape []"},
       {kSelect, "2 * N", "count", "'count' is not defined"},
       {kSelect, "type_from: to", "type_from: too", "did you mean 'to'"},
+      {kSelect, "attributes:", "attributes:\n  n: {type: int32, from_shape: 'k[0]'}",
+       "cannot come from a shape input"},
       {kSelect, "kernel: shared", "interface: IPluginV2DynamicExt", "use IPluginV3"},
   };
   for (const auto& [text, from, to, message] : slips)

@@ -52,7 +52,7 @@ std::size_t workspace_bound(const Layer& layer, Ports largest) {
 
 std::vector<std::int32_t> tactics_for(const Layer& layer, Ports ports) {
   const Implementation& code = layer.op().implementation();
-  if (code.timing_depends_on_values || code.tunable_names.empty()) return {};
+  if (code.timing_depends_on_values || !(is_on_cpu ? code.cpu : code.cuda)) return {};
   std::vector<std::int32_t> tactics;
   const Call call = bind_host_call(layer.op().spec(), unchecked_call(layer, ports));
   for (const Tunables& tunables : layer.instance(current_device()).candidates(call)) {
