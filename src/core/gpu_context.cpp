@@ -23,9 +23,18 @@ CUcontext primary_context(int device) {
   return slot.second;
 }
 
+// It does not create the primary context of a process that works in contexts of its own.
+[[maybe_unused]] bool is_primary(int device, CUcontext context) {
+  unsigned flags = 0;
+  int is_active = 0;
+  OPWRIGHT_DRIVER(cuDevicePrimaryCtxGetState)(device, &flags, &is_active);
+  return is_active != 0 && context == primary_context(device);
+}
+
 bool is_current(int device) {
+  const auto get_device = OPWRIGHT_DRIVER(cuCtxGetDevice);
   CUdevice current = 0;
-  return OPWRIGHT_DRIVER(cuCtxGetDevice)(&current) == CUDA_SUCCESS && current == device;
+  return get_device != nullptr && get_device(&current) == CUDA_SUCCESS && current == device;
 }
 
 }  // namespace
@@ -45,8 +54,8 @@ void check(CUresult status, const char* action) {
 // cudaSetDevice cannot go back to a green context or to none: it would create a context on GPU 0
 // for a thread that never used that GPU.
 DeviceScope::DeviceScope(int device) {
-  properties(device);
   if (is_current(device)) return;
+  properties(device);  // Says why, if there is no such GPU.
   check(OPWRIGHT_DRIVER(cuCtxPushCurrent)(primary_context(device)), "select a GPU");
   has_switched_ = true;
 }
@@ -57,18 +66,28 @@ DeviceScope::~DeviceScope() {
 
 int usable_multiprocessors(int device, [[maybe_unused]] Stream stream) {
 #if CUDA_VERSION >= 12040
-  // Asking for the resource costs half a microsecond. No two contexts ever have the same id.
-  thread_local std::optional<std::pair<unsigned long long, int>> last;
   const auto get_resource = OPWRIGHT_DRIVER(cuCtxGetDevResource);
   CUcontext context = nullptr;
-  unsigned long long id = 0;
   if (get_resource != nullptr &&
-      OPWRIGHT_DRIVER(cuStreamGetCtx)(stream, &context) == CUDA_SUCCESS &&
-      OPWRIGHT_DRIVER(cuCtxGetId)(context, &id) == CUDA_SUCCESS) {
-    if (last && last->first == id) return last->second;
+      OPWRIGHT_DRIVER(cuStreamGetCtx)(stream, &context) == CUDA_SUCCESS) {
+    // Asking for the resource costs half a microsecond, so the last answer is kept. A destroyed
+    // context's address may be reused, but its id is not, and a primary context is never destroyed.
+    thread_local struct {
+      CUcontext primary = nullptr;
+      std::optional<unsigned long long> id;
+      int count = 0;
+    } last;
+    if (last.primary == context && context != nullptr) return last.count;
+    unsigned long long id = 0;
     CUdevResource resource{};
-    if (get_resource(context, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS)
-      return last.emplace(id, static_cast<int>(resource.sm.smCount)).second;
+    if (OPWRIGHT_DRIVER(cuCtxGetId)(context, &id) == CUDA_SUCCESS) {
+      if (last.id == id) return last.count;
+      if (get_resource(context, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS) {
+        last = {is_primary(device, context) ? context : nullptr, id,
+                static_cast<int>(resource.sm.smCount)};
+        return last.count;
+      }
+    }
   }
 #endif
   return properties(device).multiprocessors;

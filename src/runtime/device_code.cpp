@@ -60,10 +60,10 @@ class TableKernel final : public Kernel {
               Device device)
       : plan_(made.plan, {code.destroy_plan, device}),
         run_(code.run),
-        policy_(made.policy != nullptr ? made.policy : ""),
-        workspace_size_(made.workspace_size),
         device_(to_dlpack(device)),
-        input_count_(call.inputs.size()) {
+        input_count_(call.inputs.size()),
+        policy_(made.policy != nullptr ? made.policy : ""),
+        workspace_size_(made.workspace_size) {
     for (const auto* descs : {&call.inputs, &call.outputs}) {
       for (const std::optional<TensorDesc>& desc : *descs) is_present_.push_back(desc ? 1 : 0);
     }
@@ -97,12 +97,12 @@ class TableKernel final : public Kernel {
  private:
   Owned plan_;
   decltype(OpwrightDeviceCode::run) run_;
-  std::string policy_;
-  std::size_t workspace_size_;
   DLDevice device_;
   std::size_t input_count_;
   /// For each input, and then each output.
-  std::vector<char> is_present_;
+  fmt::basic_memory_buffer<char, 16> is_present_;
+  std::string policy_;
+  std::size_t workspace_size_;
 };
 
 class TablePlanner final : public Planner {

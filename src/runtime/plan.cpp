@@ -12,12 +12,12 @@ namespace {
 // What a run checks of one tensor, worked out in advance.
 struct Slot {
   std::size_t index;
-  std::string label;
-  TensorDesc desc;
   std::uintptr_t bytes;
   std::uintptr_t alignment_mask;
   /// The input that this output may replace.
   std::optional<std::size_t> in_place;
+  TensorDesc desc;
+  std::string label;
 };
 
 std::vector<Slot> slots_of(std::string_view role, const std::vector<TensorSpec>& tensors,
@@ -25,8 +25,11 @@ std::vector<Slot> slots_of(std::string_view role, const std::vector<TensorSpec>&
   std::vector<Slot> slots;
   for (std::size_t i = 0; i < descs.size(); ++i) {
     if (const std::optional<TensorDesc>& desc = descs[i]) {
-      slots.push_back({i, fmt::format("{} '{}'", role, tensors[i].name), *desc,
-                       desc->storage_bytes(), size_of(desc->dtype) - 1});
+      slots.push_back({.index = i,
+                       .bytes = desc->storage_bytes(),
+                       .alignment_mask = size_of(desc->dtype) - 1,
+                       .desc = *desc,
+                       .label = fmt::format("{} '{}'", role, tensors[i].name)});
     }
   }
   return slots;
