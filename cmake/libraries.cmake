@@ -25,7 +25,7 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h REQUIRED
   PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 get_target_property(HWY_INCLUDE_DIRS hwy::hwy INTERFACE_INCLUDE_DIRECTORIES)
 
-# What an installed opwright gives a project. src/sdk/cpu/highway.cpp stands in for libhwy.
+# What an installed opwright gives a project. src/core/highway.cpp stands in for libhwy.
 add_library(opwright_public_headers INTERFACE)
 target_include_directories(opwright_public_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(opwright_public_headers SYSTEM INTERFACE

@@ -3,7 +3,7 @@ if(NOT OPWRIGHT_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   return()
 endif()
 
-foreach(module expr formats model spec tensorrt_layer)
+foreach(module expr formats onnx spec tensorrt_layer)
   target_compile_options(opwright_${module} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 

@@ -14,7 +14,7 @@ for target; do
   ((seconds)) || corpus+=_seeds
   mkdir -p "$corpus"
   case $target in
-    spec) cp ../spec/data/*.y*ml ../../operators/*/spec.yaml "$corpus" ;;
+    spec) cp --backup=numbered ../spec/data/*.y*ml ../../{operators,examples}/*/spec.yaml "$corpus" ;;
     golden_file) cp ../spec/data/*_golden.json "$corpus" ;;
   esac
   echo "Fuzzing $target"
