@@ -30,7 +30,7 @@ TEST(Float8, HasTheStandardLimits) {
   EXPECT_EQ(Float8E5M2(0x1p-16).bits, 1);
   EXPECT_EQ(Float8E4M3(-0.0).bits, 0x80);
   EXPECT_EQ(Float8E5M2(INFINITY).bits, 0x7c);
-  EXPECT_TRUE(std::isnan(static_cast<double>(Float8E4M3(INFINITY))));
+  EXPECT_EQ(static_cast<double>(Float8E4M3(INFINITY)), 448);  // It has no infinity.
   EXPECT_TRUE(std::isnan(static_cast<double>(Float8E5M2(NAN))));
 }
 
