@@ -18,4 +18,10 @@ function(opwright_test name)
   add_dependencies(cxx_tests ${name}_test)
 endfunction()
 
+# Reference scripts run under the python3 on PATH, which needs NumPy.
+function(opwright_runs_reference_scripts test)
+  get_filename_component(folder ${Python3_EXECUTABLE} DIRECTORY)
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${folder})
+endfunction()
+
 opwright_add_subdirectories(${CMAKE_CURRENT_SOURCE_DIR})

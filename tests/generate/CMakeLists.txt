@@ -5,6 +5,7 @@ function(generate_test name file)
     ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(Generate.${name} PROPERTIES FIXTURES_REQUIRED installed SKIP_RETURN_CODE 5
     ENVIRONMENT OPWRIGHT_PREFIX=${PROJECT_BINARY_DIR}/installed)
+  opwright_runs_reference_scripts(Generate.${name})
 endfunction()
 
 generate_test(Checking checking_test.py)

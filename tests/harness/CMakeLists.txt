@@ -8,3 +8,4 @@ add_test(NAME Commands.Interruption
   COMMAND Python3::Interpreter -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/interruption_test.py)
 set_tests_properties(Commands.RunTestAndBench Commands.Interruption PROPERTIES
   ENVIRONMENT OPWRIGHT=$<TARGET_FILE:opwright_cli>)
+opwright_runs_reference_scripts(Commands.Interruption)
