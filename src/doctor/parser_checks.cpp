@@ -1,12 +1,14 @@
 #include "doctor/parser_checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "doctor/checks.hpp"
 #include "onnx/infer/attribute_values.hpp"
 #include "onnx/io/standard.hpp"
 #include "opwright/error.hpp"
 #include "spec/node_names.hpp"
+#include "spec/plugin_fields.hpp"
 #include "spec/types.hpp"
 #include "spec/variadic.hpp"
 
@@ -40,6 +42,17 @@ Finding explain(const tensorrt::Distortion& distortion) {
           fmt::format("the parser has no field type for the tensor '{}', and says it is float16",
                       distortion.attribute),
           "make it a list of ints, or a tensor of int32"};
+}
+
+// A field is flat, so a tensor's shape reaches the plugin only in a field of its own.
+void check_shape_field(const std::vector<tensorrt::FieldInfo>& advertised, const Node& node,
+                       const std::string& name, const Dims& shape, Findings& findings) {
+  const std::string field = shape_field(name);
+  if (shape.size() < 2 || find_named(advertised, field) == nullptr || node.find(field) != nullptr)
+    return;
+  findings.push_back(
+      {"attribute value", fmt::format("the parser passes the tensor '{}' without its shape", name),
+       fmt::format("set the attribute '{}' to the ints [{}]", field, fmt::join(shape, ", "))});
 }
 
 }  // namespace
@@ -146,6 +159,7 @@ std::vector<tensorrt::Field> check_fields(const std::vector<tensorrt::FieldInfo>
     if (dtype) tensor_types[given.name] = *dtype;
     if (const auto value = value_of(given, file)) {
       values[given.name] = *value;
+      check_shape_field(advertised, node, given.name, value->shape(), findings);
     } else if (!dtype) {
       findings.push_back({"attribute type",
                           fmt::format("the parser cannot pass '{}', which is a {}", given.name,

@@ -18,6 +18,8 @@ DISTINCT = """g (float[2,3] x) => (float[?,3] y) {
     y, count = mine.Distinct<opwright_sizes_only = 1>(x) }"""
 LINEAR = """g (float[N,3] x) => (float[N,2] y) {
     y = mine.Linear<weights = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0], weights_shape = [2, 3]>(x) }"""
+TENSOR_LINEAR = """g (float[N,3] x) => (float[N,2] y) {
+    y = mine.Linear<weights = float[2,3] {1, 2, 3, 4, 5, 6}, weights_shape = [2, 3]>(x) }"""
 
 IN_EVERY_VERSION = [
     (JOIN, "", "", None, "0 problems"),
@@ -68,6 +70,8 @@ class TestTensorRT:
         [
             *IN_EVERY_VERSION,
             (CHAIN, '"float16"', '"float8_e5m2"', "tensor type", "'y' is float8_e5m2, which"),
+            (TENSOR_LINEAR, "", "", None, "0 problems"),
+            (TENSOR_LINEAR, ", weights_shape = [2, 3]", "", "attribute value", "the ints [2, 3]"),
         ],
     )
     def test_each_mismatch(self, folder, library, text, old, new, mismatch, words):
