@@ -36,9 +36,10 @@ std::unique_ptr<Planner> make_planner(const Operator& op, const Attributes& attr
 void check_call(const Instance& instance, const Call& call) {
   const OpSpec& spec = instance.op().spec();
   check_bound_by(spec, call);
-  // A NaN is not equal to itself, but prints as itself.
+  // A NaN is not equal to itself, but prints as itself. A tensor prints without its shape.
   const auto is_same = [](const auto& a, const auto& b) {
-    return a == b || (a.first == b.first && to_string(a.second) == to_string(b.second));
+    return a == b || (a.first == b.first && a.second.shape() == b.second.shape() &&
+                      to_string(a.second) == to_string(b.second));
   };
   if (!std::ranges::equal(node_attributes(spec, call.attributes),
                           node_attributes(spec, instance.attributes()), is_same))

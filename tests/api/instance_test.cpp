@@ -17,7 +17,9 @@ name: Fill
 inputs: {x: {type: float32}}
 shape_inputs: {size: {type: int32, min: 0}}
 outputs: {y: {type: float32, shape: [size]}}
-attributes: {value: {type: float32, default: 1}}
+attributes:
+  value: {type: float32, default: 1}
+  weights: {type: float32, shape: [_, _], optional: true}
 )";
 
 std::atomic<int> instances_made, instances_alive, plans_made, plans_alive;
@@ -122,6 +124,14 @@ TEST_F(Lifecycle, AStoredCandidateIsFoundAgainOrElseTheDefault) {
 
 TEST_F(Lifecycle, AnAttributeMayBeNan) {
   EXPECT_EQ(plan_of(Instance(load(), {{"value", NAN}}), 1).policy(), "default");
+}
+
+TEST_F(Lifecycle, TheSameValuesInAnotherShapeAreAnotherAttribute) {
+  const Operator op = load();
+  const std::vector<double> values{1, 2, 3, 4, 5, 6};
+  const Instance instance(op, {{"weights", Attribute(values, {2, 3})}});
+  const Call call = op.bind({x_}, {{"size", 1}, {"weights", Attribute(values, {3, 2})}});
+  EXPECT_THAT(error_of([&] { instance.plan(call); }), HasSubstr("other attributes"));
 }
 
 TEST_F(Lifecycle, AMisuseIsNamed) {
