@@ -34,6 +34,7 @@ if(OPWRIGHT_HAS_CUDA)
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda)
   set(sort cub/device/device_radix_sort.cuh)
   opwright_add_notice("CUDA runtime" ${cuda}/cuda_runtime_api.h)
+  opwright_add_notice(NVTX ${cuda}/nvtx3/nvToolsExt.h)
   opwright_add_notice(CUB ${cuda}/cccl/${sort} ${cuda}/${sort})
 endif()
 

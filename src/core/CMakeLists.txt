@@ -1,6 +1,6 @@
 opwright_module(core
   SOURCES abi_values.cpp attributes.cpp device.cpp diagnostics.cpp dims.cpp dlpack.cpp dtype.cpp
     elements.cpp files.cpp highway.cpp interruption.cpp process.cpp scratch.cpp status.cpp tensor.cpp text.cpp
-  CUDA gpu.cpp gpu_context.cpp gpu_faults.cpp
+  CUDA gpu.cpp gpu_context.cpp gpu_faults.cpp gpu_profiler.cpp
   NO_CUDA gpu_absent.cpp
   LINK opwright_library_headers Threads::Threads ${CMAKE_DL_LIBS})

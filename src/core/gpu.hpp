@@ -35,4 +35,13 @@ void throw_reported_fault(int device, Stream stream);
 /// Waits for every stream of a GPU, then throws, once, what kernels on any of them have reported.
 void check_all_streams(int device);
 
+/// An NVTX range in the domain "opwright", for profilers. Without one attached, it costs a branch.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const char* name);
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange();
+};
+
 }  // namespace opwright::gpu

@@ -38,6 +38,8 @@ OpwrightFaultFlag fault_flag(int /*device*/, Stream /*stream*/, OpwrightStatus /
                              const char* /*message*/) {
   absent();
 }
+ProfilerRange::ProfilerRange(const char* /*name*/) {}
+ProfilerRange::~ProfilerRange() = default;
 void check_all_streams(int /*device*/) { absent(); }
 void throw_reported_fault(int /*device*/, Stream /*stream*/) { absent(); }
 

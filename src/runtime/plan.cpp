@@ -155,6 +155,7 @@ void Plan::run(Views inputs, Views outputs, const Context& context) const {
   state.check_overlaps(inputs, outputs);
   state.check_workspace(context.workspace);
   if (state.is_empty) return;
+  const gpu::ProfilerRange range(state.name.c_str());
   std::optional<gpu::DeviceScope> device;
   if (state.device.is_cuda()) device.emplace(state.device.index);
   state.kernel->run(inputs, outputs, context);

@@ -28,4 +28,7 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors);
 
+/// The candidates of either device: the default, and each of its two designs.
+std::vector<Tunables> strategies();
+
 }  // namespace crop_and_resize_op

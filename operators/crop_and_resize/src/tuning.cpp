@@ -1,4 +1,8 @@
-#include "instances.hpp"
+#include "problem.hpp"
+
+std::vector<opwright::Tunables> crop_and_resize_op::strategies() {
+  return {{}, {{"STRATEGY", "direct"}}, {{"STRATEGY", "staged"}}};
+}
 
 opwright::sdk::Tuning crop_and_resize_op::tuning() {
   return {.names = {"STRATEGY", "WORKERS", "TILE_SIZE", "STREAM", "COMPUTE_CAPABILITY",

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "core/cuda_driver.hpp"
 #include "core/fail.hpp"
 #include "opwright/sdk/cuda/check.hpp"
 #include "opwright/sdk/math.hpp"
@@ -33,13 +34,16 @@ int block_threads(const Tunables& tunables, int preferred, int limit) {
 namespace detail {
 
 UntypedLaunch::UntypedLaunch(const void* function, LaunchShape shape, const Properties& gpu)
-    : function_(function), shape_(shape) {
+    : shape_(shape) {
   if (shape.blocks > std::numeric_limits<int>::max()) {
     refuse("the call needs {} blocks, which is more than a GPU can launch", shape.blocks);
   }
   const RelaxedCapture relaxed;
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, function), "load a kernel for this GPU");
+  cudaKernel_t kernel = nullptr;
+  check(cudaGetKernel(&kernel, function), "load a kernel for this GPU");
+  kernel_ = kernel;
   // Code built for an older GPU lacks the wait that makes an early start safe.
   overlaps_ = std::min(gpu.compute_capability, attributes.ptxVersion) >= 90;
 
@@ -54,28 +58,33 @@ UntypedLaunch::UntypedLaunch(const void* function, LaunchShape shape, const Prop
   }
 }
 
+// The driver is called directly, since the runtime would look the kernel up again at each launch.
 void UntypedLaunch::operator()(const void* params, Stream stream) const {
   if (shape_.blocks == 0) return;
-  std::array<cudaLaunchAttribute, 2> attributes{};
+  std::array<CUlaunchAttribute, 2> attributes{};
   unsigned count = 0;
   if (overlaps_) {
-    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attributes[count++].value.programmaticStreamSerializationAllowed = 1;
   }
   if (shape_.cooperative) {
-    attributes[count].id = cudaLaunchAttributeCooperative;
-    attributes[count++].val.cooperative = 1;
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attributes[count++].value.cooperative = 1;
   }
-  const cudaLaunchConfig_t config{
-      .gridDim = static_cast<unsigned>(shape_.blocks),
-      .blockDim = static_cast<unsigned>(shape_.threads),
-      .dynamicSmemBytes = static_cast<std::size_t>(shape_.shared_bytes),
-      .stream = stream,
-      .attrs = attributes.data(),
-      .numAttrs = count,
-  };
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(shape_.blocks),
+                              .gridDimY = 1,
+                              .gridDimZ = 1,
+                              .blockDimX = static_cast<unsigned>(shape_.threads),
+                              .blockDimY = 1,
+                              .blockDimZ = 1,
+                              .sharedMemBytes = static_cast<unsigned>(shape_.shared_bytes),
+                              .hStream = stream,
+                              .attrs = attributes.data(),
+                              .numAttrs = count};
   void* argument = const_cast<void*>(params);
-  check(cudaLaunchKernelExC(&config, function_, &argument), "launch a kernel");
+  const auto function = static_cast<CUfunction>(kernel_);
+  check(OPWRIGHT_DRIVER(cuLaunchKernelEx)(&config, function, &argument, nullptr),
+        "launch a kernel");
 }
 
 }  // namespace detail

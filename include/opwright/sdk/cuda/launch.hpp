@@ -41,7 +41,7 @@ class UntypedLaunch {
   void operator()(const void* params, Stream stream) const;
 
  private:
-  const void* function_ = nullptr;
+  void* kernel_ = nullptr;  ///< A CUkernel, which serves every context.
   LaunchShape shape_;
   bool overlaps_ = false;
 };
