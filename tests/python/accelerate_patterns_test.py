@@ -295,6 +295,26 @@ def test_upsampling(device, as_on_a_gpu, options, is_copy):
         assert is_copy != any(name.startswith("aten::upsample") for name in calls_in(model, x))
 
 
+@pytest.mark.parametrize(
+    ("options", "is_transposed"),
+    [
+        ({"padding": 1}, True),
+        ({"padding": 1, "bias": False}, True),
+        ({"padding": (1, 0)}, False),
+        ({"padding": 1, "groups": 2}, False),
+        ({"padding": 1, "padding_mode": "reflect"}, False),
+    ],
+)
+def test_a_large_upsampled_image_is_never_written(device, as_on_a_gpu, options, is_transposed):
+    model = Parts(lambda m, x: m.wide(functional.interpolate(m.norm(x), scale_factor=2)))
+    model.wide = nn.Conv2d(8, 16, 3, **options)
+    original, model = (module.half() for module in pair(model, device))
+    for shape in [(2, 8, 65, 67), (1, 8, 1, 3)]:
+        x = torch.randn(shape, device=device).half()
+        assert_matches(on_our_kernels(model, x), original(x))
+        assert ("aten::avg_pool2d" in calls_in(model, x)) == is_transposed
+
+
 def test_weights_are_converted_together_or_not_at_all(device, as_on_a_gpu):
     original, model = (m.half() for m in pair(nn.Sequential(Parts(block), Parts(block)), device))
     x = image(device).half()

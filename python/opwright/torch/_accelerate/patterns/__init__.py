@@ -5,6 +5,7 @@ from opwright.torch._accelerate.patterns import (
     convolution_as_product,
     group_norm,
     identities,
+    upsampled_convolution,
     upsampling,
     weights,
 )
@@ -13,6 +14,7 @@ from opwright.torch._accelerate.patterns import (
 PATTERNS = (
     identities.PATTERN,
     group_norm.PATTERN,
+    upsampled_convolution.PATTERN,
     upsampling.PATTERN,
     convolution_as_product.PATTERN,
     weights.PATTERN,

@@ -23,22 +23,29 @@ aten = torch.ops.aten
 _WORD = torch.int64
 
 
-def _rewrite(rewrite: Rewrite, upsampling: Node) -> None:
+def doubled_input(upsampling: Node) -> Node | None:
+    """Its input, if it repeats each pixel of an image twice along both axes."""
     arguments = named_arguments(upsampling)
-    x = arguments["input"]
-    if arguments["mode"] != "nearest" or arguments["scale_factor"] not in (None, 2):
+    x: Node = arguments["input"]
+    scale = arguments["scale_factor"]
+    if arguments["mode"] != "nearest" or value(x).ndim != 4 or scale not in (None, 2):
+        return None
+    doubled = tuple(2 * size for size in value(x).shape[2:])
+    return x if scale == 2 or always_equal(value(upsampling).shape[2:], doubled) else None
+
+
+def _rewrite(rewrite: Rewrite, upsampling: Node) -> None:
+    if (x := doubled_input(upsampling)) is None:
         return
     if not channels_last.is_on_gpu(x) or not all(
         calls(reader, aten.convolution.default) and channels_last.gains(rewrite, reader)
         for reader in readers(upsampling)
     ):
         return
-    source, result = value(x), value(upsampling)
+    source = value(x)
     is_aligned = x.op == "call_function" and not is_view(x)  # It is at the start of its memory.
     has_whole_words = always_equal(source.shape[1] * source.itemsize % _WORD.itemsize, 0)
-    doubled = tuple(2 * size for size in source.shape[2:])
-    is_doubled = arguments["scale_factor"] == 2 or always_equal(result.shape[2:], doubled)
-    if source.ndim != 4 or not (is_aligned and has_whole_words and is_doubled):
+    if not (is_aligned and has_whole_words):
         return
 
     with rewrite.before(upsampling):
