@@ -6,6 +6,24 @@ macro(_opwright_escape_pattern variable)
   string(REGEX REPLACE "[][*?]" "[\\0]" ${variable} "${${variable}}")
 endmacro()
 
+# A file named *.portable.cpp is compiled for the CPU as it is, and for the GPU through a .cu file that
+# includes it.
+function(_opwright_add_portable_sources target has_cuda)
+  list(FILTER ARGN INCLUDE REGEX "\\.portable\\.cpp$")
+  foreach(source IN LISTS ARGN)
+    # With traps, a division by a reduction's result could not be moved out of the loop over a row.
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS -fno-trapping-math -Wno-psabi)
+    if(has_cuda)
+      get_filename_component(path "${source}" ABSOLUTE)
+      string(MAKE_C_IDENTIFIER "${source}" stem)
+      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/${target}_${stem}.cu")
+      file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@path@\"\n" @ONLY)
+      target_sources(${target} PRIVATE "${wrapper}")
+      set_property(SOURCE "${wrapper}" APPEND PROPERTY COMPILE_OPTIONS --extended-lambda)
+    endif()
+  endforeach()
+endfunction()
+
 # Defines the object library <name>_kernels, from the caller's parsed arguments. `tool`, with the
 # arguments after it, is the command that writes the glue.
 function(_opwright_add_kernels name has_cuda tool)
@@ -27,6 +45,7 @@ function(_opwright_add_kernels name has_cuda tool)
     endif()
   endif()
   add_library(${name}_kernels OBJECT ${sources})
+  _opwright_add_portable_sources(${name}_kernels "${has_cuda}" ${sources})
   if(arg_RECURSIVE)
     target_include_directories(${name}_kernels PRIVATE src)
   endif()

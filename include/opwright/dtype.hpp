@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "opwright/half.hpp"
+
 namespace opwright {
 
 enum class DType : std::uint8_t {
@@ -24,24 +26,6 @@ enum class DType : std::uint8_t {
   uint64,
   float8_e4m3fn,
   float8_e5m2,
-};
-
-/// IEEE binary16 storage. Conversion rounds once, to nearest even.
-struct Half {
-  Half() = default;
-  explicit Half(double value);
-  explicit operator double() const;
-  explicit operator float() const { return static_cast<float>(static_cast<double>(*this)); }
-  std::uint16_t bits;
-};
-
-/// bfloat16 storage. Conversion rounds once, to nearest even.
-struct BFloat16 {
-  BFloat16() = default;
-  explicit BFloat16(double value);
-  explicit operator double() const;
-  explicit operator float() const { return static_cast<float>(static_cast<double>(*this)); }
-  std::uint16_t bits;
 };
 
 /// 8-bit float storage with 3 or 2 bits of mantissa. Conversion rounds once, to nearest even, and a

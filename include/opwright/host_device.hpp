@@ -6,3 +6,10 @@
 #else
 #define OPWRIGHT_HOST_DEVICE
 #endif
+
+/// A name that keeps apart the two builds of a file that is compiled for each device.
+#ifdef __CUDACC__
+#define OPWRIGHT_THIS_DEVICE on_cuda
+#else
+#define OPWRIGHT_THIS_DEVICE on_cpu
+#endif

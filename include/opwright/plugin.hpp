@@ -12,6 +12,10 @@
 #include "opwright/sdk/faults.hpp"
 #include "opwright/size.hpp"
 
+/// For generated code. It gives each device's build of `cpu_and_cuda` a symbol of its own.
+#define OPWRIGHT_SYMBOL(name_space, device) OPWRIGHT_EXPANDED_SYMBOL(name_space, device)
+#define OPWRIGHT_EXPANDED_SYMBOL(name_space, device) __asm__(#name_space "_" #device)
+
 namespace opwright {
 
 /// An attribute of any rank but 0 and 1, in row-major order.

@@ -138,7 +138,14 @@ class OperatorTable {
   std::vector<const char*> names_;
 };
 
-/// `Op` is generated from a spec. Its functions are weak, so those that nobody wrote are null.
+/// `Op` is generated from a spec. Its functions are weak, so those that nobody wrote are null. One
+/// that is written for a device comes before the portable one.
+template <typename Op>
+auto function_for(DeviceKind kind) {
+  if (kind == DeviceKind::cuda) return Op::cuda != nullptr ? Op::cuda : Op::portable_cuda;
+  return Op::cpu != nullptr ? Op::cpu : Op::portable_cpu;
+}
+
 template <typename Op>
 class InstanceOf final : public AnyInstance {
  public:
@@ -200,7 +207,7 @@ class InstanceOf final : public AnyInstance {
     OneFunction(const CallPorts& ports, Shared attributes, Device device)
         : FunctionPlan(ports, device),
           attributes_(std::move(attributes)),
-          function_(device.is_cuda() ? Op::cuda : Op::cpu) {
+          function_(function_for<Op>(device.kind)) {
       if (Op::workspace_size != nullptr)
         workspace_size = Op::workspace_size(Op::tensors(ports), *attributes_, device);
     }
@@ -265,7 +272,8 @@ const OpwrightOperator* table_of() {
   };
   // It is never destroyed, since a host may use it until the process has ended.
   static const auto* const table = new OperatorTable(
-      functions_of<Op>(), create, Op::cuda != nullptr || Op::cuda_instance != nullptr,
+      functions_of<Op>(), create,
+      function_for<Op>(DeviceKind::cuda) != nullptr || Op::cuda_instance != nullptr,
       Op::workspace_bound != nullptr, Op::tuning != nullptr ? Op::tuning() : sdk::Tuning());
   return table->get();
 }

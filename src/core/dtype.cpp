@@ -38,17 +38,15 @@ float round_to_odd(double value) {
 
 }  // namespace
 
-Half::Half(double value)
-    : bits(hwy::BitCastScalar<std::uint16_t>(hwy::F16FromF32(round_to_odd(value)))) {}
-
-Half::operator double() const { return hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(bits)); }
-
-BFloat16::BFloat16(double value)
-    : bits(hwy::BitCastScalar<std::uint16_t>(hwy::BF16FromF32(round_to_odd(value)))) {}
-
-BFloat16::operator double() const {
-  return hwy::F32FromBF16(hwy::BitCastScalar<hwy::bfloat16_t>(bits));
+std::uint16_t detail::half_bits(double value) {
+  return hwy::BitCastScalar<std::uint16_t>(hwy::F16FromF32(round_to_odd(value)));
 }
+
+float detail::half_value(std::uint16_t bits) {
+  return hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(bits));
+}
+
+BFloat16::BFloat16(double value) : BFloat16(round_to_odd(value)) {}
 
 template <int kMantissaBits>
 Float8<kMantissaBits>::Float8(double value) {

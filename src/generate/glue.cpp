@@ -21,6 +21,8 @@ struct Shapes {{
 {shapes}}};
 [[gnu::weak]] void cpu(const Tensors&, const Attributes&, const opwright::Context&);
 [[gnu::weak]] void cuda(const Tensors&, const Attributes&, const opwright::Context&);
+[[gnu::weak]] void cpu_and_cuda(const Tensors&, const Attributes&, const opwright::Context&)
+    OPWRIGHT_SYMBOL({name_space}, OPWRIGHT_THIS_DEVICE);
 [[gnu::weak]] void infer_shapes(const Shapes&, const Attributes&);
 [[gnu::weak]] std::size_t workspace_size(const Tensors&, const Attributes&, opwright::Device);
 [[gnu::weak]] std::size_t workspace_bound(const Tensors&, const Attributes&, opwright::Device);
@@ -42,6 +44,9 @@ using Instance = opwright::sdk::Instance<Tensors, Attributes, Pointers>;
 )";
 
 constexpr std::string_view kDefinition = R"(
+[[gnu::weak]] void portable_cuda{index}(const {name_space}::Tensors&, const {name_space}::Attributes&,
+                                  const opwright::Context&) OPWRIGHT_SYMBOL({name_space}, on_cuda);
+namespace {{
 struct Operator{index} {{
   using Attributes = {name_space}::Attributes;
   using Instance = {name_space}::Instance;
@@ -49,6 +54,8 @@ struct Operator{index} {{
   static constexpr const char* kName = "{name_space}";
   static constexpr bool kHasDerivedAttributes = {has_derived};
   static constexpr auto cpu = {name_space}::cpu, cuda = {name_space}::cuda;
+  static constexpr auto portable_cpu = {name_space}::cpu_and_cuda;
+  static constexpr auto portable_cuda = portable_cuda{index};
   static constexpr auto cpu_instance = {name_space}::cpu_instance;
   static constexpr auto cuda_instance = {name_space}::cuda_instance;
   static constexpr auto infer_shapes = {name_space}::infer_shapes;
@@ -71,6 +78,7 @@ struct Operator{index} {{
 {attributes}    return typed;
   }}
 }};
+}}  // namespace
 )";
 
 constexpr std::string_view kLibrary = R"({start}
@@ -84,9 +92,7 @@ constexpr std::string_view kLibrary = R"({start}
 #define OPWRIGHT_TABLE opwright_library
 #endif
 
-namespace {{
 {definitions}
-}}  // namespace
 
 const OpwrightLibrary* OPWRIGHT_TABLE() try {{
   static const OpwrightOperator* const operators[] = {{

@@ -61,6 +61,18 @@ TYPED_TEST(SixteenBitFloat, RoundsOnceToNearestEven) {
   }
 }
 
+TYPED_TEST(SixteenBitFloat, RoundsAFloatToNearestEven) {
+  for (int bits = 0; std::isfinite(value_of<TypeParam>(bits + 1)); ++bits) {
+    const auto middle =
+        static_cast<float>((value_of<TypeParam>(bits) + value_of<TypeParam>(bits + 1)) / 2);
+    ASSERT_EQ(TypeParam(std::nextafter(middle, 0.0F)).bits, bits);
+    ASSERT_EQ(TypeParam(-middle).bits, 0x8000 + bits + bits % 2);
+    ASSERT_EQ(TypeParam(std::nextafter(middle, INFINITY)).bits, bits + 1);
+  }
+  EXPECT_TRUE(std::isnan(static_cast<float>(TypeParam(std::bit_cast<float>(0x7fffffff)))));
+  EXPECT_TRUE(std::isnan(static_cast<float>(TypeParam(std::bit_cast<float>(0x7f800001)))));
+}
+
 TYPED_TEST(SixteenBitFloat, KeepsNanAndOverflowsToInfinity) {
   EXPECT_TRUE(std::isnan(static_cast<double>(TypeParam(std::nan("")))));
   EXPECT_EQ(static_cast<double>(TypeParam(-1e300)), -std::numeric_limits<double>::infinity());

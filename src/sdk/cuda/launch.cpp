@@ -32,12 +32,18 @@ int block_threads(const Tunables& tunables, int preferred, int limit) {
 }
 
 namespace detail {
+namespace {
+
+void check_grid(const LaunchShape& shape) {
+  if (shape.blocks > std::numeric_limits<int>::max())
+    refuse("the call needs {} blocks, which is more than a GPU can launch", shape.blocks);
+}
+
+}  // namespace
 
 UntypedLaunch::UntypedLaunch(const void* function, LaunchShape shape, const Properties& gpu)
     : shape_(shape) {
-  if (shape.blocks > std::numeric_limits<int>::max()) {
-    refuse("the call needs {} blocks, which is more than a GPU can launch", shape.blocks);
-  }
+  check_grid(shape);
   const RelaxedCapture relaxed;
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, function), "load a kernel for this GPU");
@@ -59,25 +65,26 @@ UntypedLaunch::UntypedLaunch(const void* function, LaunchShape shape, const Prop
 }
 
 // The driver is called directly, since the runtime would look the kernel up again at each launch.
-void UntypedLaunch::operator()(const void* params, Stream stream) const {
-  if (shape_.blocks == 0) return;
+void UntypedLaunch::operator()(const void* params, Stream stream, const LaunchShape& shape) const {
+  if (shape.blocks == 0) return;
+  check_grid(shape);
   std::array<CUlaunchAttribute, 2> attributes{};
   unsigned count = 0;
   if (overlaps_) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     attributes[count++].value.programmaticStreamSerializationAllowed = 1;
   }
-  if (shape_.cooperative) {
+  if (shape.cooperative) {
     attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     attributes[count++].value.cooperative = 1;
   }
-  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(shape_.blocks),
+  const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(shape.blocks),
                               .gridDimY = 1,
                               .gridDimZ = 1,
-                              .blockDimX = static_cast<unsigned>(shape_.threads),
+                              .blockDimX = static_cast<unsigned>(shape.threads),
                               .blockDimY = 1,
                               .blockDimZ = 1,
-                              .sharedMemBytes = static_cast<unsigned>(shape_.shared_bytes),
+                              .sharedMemBytes = static_cast<unsigned>(shape.shared_bytes),
                               .hStream = stream,
                               .attrs = attributes.data(),
                               .numAttrs = count};

@@ -38,7 +38,8 @@ class UntypedLaunch {
  public:
   UntypedLaunch() = default;
   UntypedLaunch(const void* function, LaunchShape shape, const Properties& gpu);
-  void operator()(const void* params, Stream stream) const;
+  void operator()(const void* params, Stream stream) const { (*this)(params, stream, shape_); }
+  void operator()(const void* params, Stream stream, const LaunchShape& shape) const;
 
  private:
   void* kernel_ = nullptr;  ///< A CUkernel, which serves every context.
@@ -61,6 +62,10 @@ class Launch {
       : launch_(reinterpret_cast<const void*>(function), shape, gpu) {}
 
   void operator()(const Params& params, Stream stream) const { launch_(&params, stream); }
+  /// With another grid, which needs no more shared memory than the one that it was made with.
+  void operator()(const Params& params, Stream stream, const LaunchShape& shape) const {
+    launch_(&params, stream, shape);
+  }
 
  private:
   detail::UntypedLaunch launch_;

@@ -1,0 +1,141 @@
+// The CPU's loops around a portable kernel's functions. Highway includes this once for each target.
+#if defined(OPWRIGHT_PORTABLE_LOOPS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPWRIGHT_PORTABLE_LOOPS_INL
+#undef OPWRIGHT_PORTABLE_LOOPS_INL
+#else
+#define OPWRIGHT_PORTABLE_LOOPS_INL
+#endif
+
+#include <tuple>
+
+#include "opwright/sdk/portable/cursor-inl.hpp"
+#include "opwright/sdk/portable/stages.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace opwright::portable::HWY_NAMESPACE {
+
+template <Reducer kReducer>
+HWY_INLINE Floats combine(const Floats& a, const Floats& b) {
+  if constexpr (kReducer == Reducer::sum) return a + b;
+  return kReducer == Reducer::max ? max(a, b) : min(a, b);
+}
+
+/// Gives every lane the reduction of them all.
+template <Reducer kReducer>
+HWY_INLINE Floats combine_lanes(const Floats& lanes) {
+  Part folded = hn::Set(Tag(), kIdentity<kReducer>);
+  for_each_part([&](int i) OPWRIGHT_INLINE {
+    Floats a = 0, b = 0;
+    a.parts[0] = folded;
+    b.parts[0] = lanes.parts[i];
+    folded = combine<kReducer>(a, b).parts[0];
+  });
+  if constexpr (kReducer == Reducer::sum) return hn::ReduceSum(Tag(), folded);
+  if (!hn::AllFalse(Tag(), hn::IsNaN(folded))) return NAN;
+  return kReducer == Reducer::max ? hn::ReduceMax(Tag(), folded) : hn::ReduceMin(Tag(), folded);
+}
+
+HWY_INLINE Mask first_lanes(int count) {
+  Mask mask;
+  for_each_part([&](int i) OPWRIGHT_INLINE {
+    const int left = std::max(count - i * kPartLanes, 0);
+    mask.bits.parts[i] = hn::VecFromMask(Tag(), hn::FirstN(Tag(), left));
+  });
+  return mask;
+}
+
+template <typename Indices>
+class Lines;
+
+template <std::size_t... kInput>
+class Lines<std::index_sequence<kInput...>> {
+ public:
+  HWY_ATTR Lines(const Tile& tile, const Operands<sizeof...(kInput)>& operands)
+      : tile_(tile),
+        output_(tile, operands.rows, operands.all[0]),
+        inputs_{Cursor(tile, operands.rows, operands.all[kInput + 1])...} {}
+
+  template <typename Stages>
+  HWY_INLINE void run(const Stages& stages) {
+    const int height = tile_.is_across_rows ? kLanes : 1;
+    for (std::int64_t row = 0; row < tile_.rows; row += height) {
+      rows_ = static_cast<int>(std::min<std::int64_t>(tile_.rows - row, height));
+      run_line(stages);
+      output_.next_line();
+      (inputs_[kInput].next_line(), ...);
+    }
+  }
+
+ private:
+  // A long sum is taken in blocks, so that its error grows slowly with its length.
+  static constexpr std::int64_t kBlockVectors = 256;
+
+  HWY_INLINE int step() const { return tile_.is_across_rows ? 1 : kLanes; }
+
+  HWY_INLINE int lanes_at(std::int64_t element) const {
+    if (tile_.is_across_rows) return rows_;
+    return static_cast<int>(std::min<std::int64_t>(tile_.length - element, kLanes));
+  }
+
+  template <typename Stages, typename... Totals>
+  HWY_INLINE void run_line(const Stages& stages, const Totals&... totals) const {
+    if constexpr (Stages::kReduces) {
+      run_line(stages.rest, totals..., reduce<Stages::kReducer>(stages.first.function, totals...));
+    } else {
+      for (std::int64_t i = 0; i < tile_.length; i += step()) {
+        const int count = lanes_at(i);
+        output_.store(stages.first(inputs_[kInput].load(i, count)..., totals...), i, count);
+      }
+    }
+  }
+
+  template <Reducer kReducer, typename Function, typename... Totals>
+  HWY_INLINE Floats reduce(const Function& function, const Totals&... totals) const {
+    Floats total = kIdentity<kReducer>;
+    for (std::int64_t i = 0; i < tile_.length;) {
+      Floats block = kIdentity<kReducer>;
+      for (const auto end = std::min(i + kBlockVectors * step(), tile_.length); i < end;
+           i += step()) {
+        const int count = lanes_at(i);
+        Floats value = function(inputs_[kInput].load(i, count)..., totals...);
+        if (HWY_UNLIKELY(count < kLanes && !tile_.is_across_rows))
+          value = where(first_lanes(count), value, kIdentity<kReducer>);
+        block = combine<kReducer>(block, value);
+      }
+      total = combine<kReducer>(total, block);
+    }
+    return tile_.is_across_rows ? total : combine_lanes<kReducer>(total);
+  }
+
+  const Tile tile_;
+  Cursor output_;
+  std::array<Cursor, sizeof...(kInput)> inputs_;
+  int rows_ = 0;
+};
+
+template <typename Kernel>
+HWY_FLATTEN void run_tile(const void* erased, const Tile& tile) {
+  const Kernel& kernel = *static_cast<const Kernel*>(erased);
+  Lines<typename Kernel::Inputs>(tile, kernel.operands).run(kernel.stages);
+}
+
+template <typename Kernel>
+HWY_FLATTEN void run_index_range(const void* erased, std::int64_t begin, std::int64_t end) {
+  // A copy, which the function's stores cannot be taken to change.
+  const Kernel kernel = *static_cast<const Kernel*>(erased);
+  const std::int64_t width = kernel.extents.back();
+  while (begin < end) {
+    auto index = kernel.extents;
+    std::int64_t rest = begin;
+    for (std::size_t axis = index.size(); axis-- > 0; rest /= kernel.extents[axis])
+      index[axis] = rest % kernel.extents[axis];
+    const std::int64_t stop = std::min(width, index.back() + end - begin);
+    begin += stop - index.back();
+    for (; index.back() < stop; ++index.back()) std::apply(kernel.function, std::as_const(index));
+  }
+}
+
+}  // namespace opwright::portable::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
