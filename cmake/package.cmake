@@ -53,7 +53,7 @@ function(opwright_bundle file name)
   install(FILES ${archive_folder}/${name} DESTINATION ${folder} COMPONENT development)
 endfunction()
 
-opwright_pack(cxx opwright_api)
+opwright_pack(cxx opwright_api opwright_triton)
 set(packed ${modules})
 get_property(OPWRIGHT_ADAPTERS GLOBAL PROPERTY OPWRIGHT_ADAPTERS)
 foreach(host IN LISTS OPWRIGHT_ADAPTERS)
@@ -77,9 +77,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 install(DIRECTORY include/opwright DESTINATION include COMPONENT development)
 
 configure_file(cmake/package/opwrightConfig.cmake.in ${config_folder}/opwrightConfig.cmake @ONLY)
-foreach(script opwrightKernels.cmake opwrightPlugin.cmake)
+foreach(script opwrightKernels.cmake opwrightPlugin.cmake package.py.in)
   configure_file(cmake/package/${script} ${config_folder}/${script} COPYONLY)
 endforeach()
 write_basic_package_version_file(${config_folder}/opwrightConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${config_folder} DESTINATION lib/cmake COMPONENT development)

@@ -57,7 +57,7 @@ function(_opwright_add_kernels name has_cuda tool)
       BYPRODUCTS "${glue}/library.cpp" "${glue}/operators.hpp" "${glue}/instances.hpp"
       COMMAND ${tool} ${ARGN} "${spec}" --name ${name} -o "${glue}"
       COMMAND "${CMAKE_COMMAND}" -E touch "${glue}/written"
-      DEPENDS "${spec}" ${tool} VERBATIM COMMENT "Reading ${arg_SPEC}")
+      DEPENDS "${spec}" ${tool} DEPFILE "${glue}/written.d" VERBATIM COMMENT "Reading ${arg_SPEC}")
     add_custom_target(${name}_glue DEPENDS "${glue}/written")
     add_dependencies(${name}_kernels ${name}_glue)
     target_sources(${name}_kernels PRIVATE "${glue}/library.cpp")

@@ -7,6 +7,7 @@
 #include "opwright/abi.h"
 #include "opwright/plugin.hpp"
 #include "opwright/sdk/lifecycle.hpp"
+#include "opwright/triton_glue.hpp"
 
 namespace opwright::glue {
 
@@ -125,7 +126,7 @@ class OperatorTable {
  public:
   /// `functions` has those that do not belong to a device.
   OperatorTable(OpwrightOperator functions, decltype(OpwrightDeviceCode::create_instance) create,
-                bool has_cuda, bool has_workspace_bound, sdk::Tuning tuning);
+                bool has_cpu, bool has_cuda, bool has_workspace_bound, sdk::Tuning tuning);
   OperatorTable(const OperatorTable&) = delete;
   OperatorTable& operator=(const OperatorTable&) = delete;
 
@@ -266,15 +267,29 @@ const OpwrightOperator* table_of() {
   const auto create = [](OpwrightValues attributes, DLDevice device, void** instance,
                          OpwrightError* error) {
     const auto make = [](OpwrightValues given, Device on) -> std::unique_ptr<AnyInstance> {
+      if constexpr (Op::kHasTritonCode) {
+        if (on.is_cuda()) return make_triton_instance(Op::triton(), on);
+      }
       return std::make_unique<InstanceOf<Op>>(given, on);
     };
     return create_instance(make, attributes, device, instance, error);
   };
+  const auto make_table = [&] {
+    const bool has_cuda = Op::kHasTritonCode || function_for<Op>(DeviceKind::cuda) != nullptr ||
+                          Op::cuda_instance != nullptr;
+    // An operator with no kernel at all is not for GPUs only. It says that it is not implemented.
+    const bool has_cpu = function_for<Op>(DeviceKind::cpu) != nullptr ||
+                         Op::cpu_instance != nullptr || !(has_cuda || Op::kNamesTritonKernel);
+    sdk::Tuning tuning = Op::tuning != nullptr ? Op::tuning() : sdk::Tuning();
+    if constexpr (Op::kHasTritonCode) {
+      for (const std::string& name : tunable_names(Op::triton())) tuning.names.push_back(name);
+    }
+    return new OperatorTable(functions_of<Op>(), create, has_cpu, has_cuda,
+                             Op::workspace_bound != nullptr && !Op::kHasTritonCode,
+                             std::move(tuning));
+  };
   // It is never destroyed, since a host may use it until the process has ended.
-  static const auto* const table = new OperatorTable(
-      functions_of<Op>(), create,
-      function_for<Op>(DeviceKind::cuda) != nullptr || Op::cuda_instance != nullptr,
-      Op::workspace_bound != nullptr, Op::tuning != nullptr ? Op::tuning() : sdk::Tuning());
+  static const auto* const table = make_table();
   return table->get();
 }
 

@@ -24,9 +24,13 @@ def tensorrt_library(major: int | None = None) -> str:
     By default that is the version of the installed `tensorrt` package, or else the newest that
     opwright was built for. Raises FileNotFoundError if it was not built for that version.
     """
+    return find_tensorrt_library(PREFIX, "opwright", major)
+
+
+def find_tensorrt_library(prefix: Path, name: str, major: int | None) -> str:
     built = {
         int(path.parent.name.removeprefix("tensorrt-")): path
-        for path in PREFIX.glob("lib/tensorrt-*/libopwright_tensorrt.so")
+        for path in prefix.glob(f"lib/tensorrt-*/lib{name}_tensorrt.so")
     }
     if major is None:
         major = _installed_tensorrt() or max(built, default=None)
@@ -35,8 +39,9 @@ def tensorrt_library(major: int | None = None) -> str:
     wanted = "TensorRT" if major is None else f"TensorRT {major}"
     others = f" (it has {', '.join(map(str, sorted(built)))})" if built else ""
     raise FileNotFoundError(
-        f"opwright was built without the headers of {wanted}{others}. To add its plugins, set"
-        " TensorRT_ROOT to the folder of that SDK and install opwright again."
+        f"{name} was built without the headers of {wanted}{others}. To add its plugins, set"
+        " TensorRT_ROOT to the folder of that SDK and install opwright again"
+        + ("." if name == "opwright" else f", and then build {name} again.")
     )
 
 

@@ -21,7 +21,11 @@ class Generate final : public Command {
         {"--yaml", &yaml_, "The same as FILE", "FILE"},
         {"--onnx", &model_, "Take the specs from a model, as `extract` does", "MODEL"},
         {"--custom_operators", &chosen_, "Which of the model's operators", "A,B"},
+        {"--portable", &is_portable_, "Start with one function for both devices"},
         {"--glue", &glue_, "Write only what a project's build makes from its spec"},
+        {"--architectures", &architectures_, "With --glue, the GPUs to compile Triton kernels for",
+         "80,90"},
+        {"--python", &python_, "With --glue, the Python that has Triton", "PROGRAM"},
     };
   }
 
@@ -32,15 +36,17 @@ class Generate final : public Command {
       fail(ErrorKind::unreadable, "--custom_operators needs --onnx");
     const std::filesystem::path input = file_ + yaml_ + model_;
     if (glue_) {
-      generate::write_glue(input, folder_, name_);
+      generate::write_glue(input, folder_, name_, triton_options());
       return kSuccess;
     }
 
     const generate::Source source = model_.empty() ? generate::read_source(input) : extract();
     if (folder_.empty())
       folder_ = name_.empty() ? generate::library_name(source.specs, input.stem()) : name_;
-    const generate::Report report =
-        generate::write_project(source, folder_, name_, own_library_folder().parent_path());
+    const generate::Report report = generate::write_project(
+        source, folder_, name_,
+        is_portable_ ? generate::Starters::portable : generate::Starters::for_each_device);
+    generate::register_with_cmake(own_library_folder().parent_path());
     for (const auto& path : report.written) say("wrote {}\n", path.string());
     for (const auto& path : report.kept) say("kept  {}\n", path.string());
     for (const std::string& note : report.notes) say("note: {}\n", note);
@@ -48,6 +54,16 @@ class Generate final : public Command {
   }
 
  private:
+  generate::TritonOptions triton_options() const {
+    generate::TritonOptions options{.python = python_};
+    for (const std::string_view text : split(architectures_, ',')) {
+      const std::optional<std::int64_t> number = parse_int(text);
+      if (!number) fail(ErrorKind::unreadable, "'{}' is not a compute capability, as 90 is", text);
+      options.compute_capabilities.push_back(static_cast<int>(*number));
+    }
+    return options;
+  }
+
   generate::Source extract() const {
     const std::vector<std::string_view> names = split(chosen_, ',');
     const onnx::Extraction found =
@@ -63,6 +79,9 @@ class Generate final : public Command {
   std::string yaml_;
   std::string model_;
   std::string chosen_;
+  std::string architectures_;
+  std::string python_ = "python3";
+  bool is_portable_ = false;
   bool glue_ = false;
 };
 

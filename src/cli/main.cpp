@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "core/files.hpp"
 #include "core/interruption.hpp"
 #include "core/text.hpp"
 #include "opwright/error.hpp"
@@ -28,6 +29,10 @@ CLI::Option* add_option(CLI::App& app, const Option& option, T* value) {
 int run(int argc, char** argv) {
   CLI::App app("Check, test and benchmark operators that are described in YAML.", "opwright");
   app.set_version_flag("--version", OPWRIGHT_VERSION);
+  app.add_flag_callback(
+         "--prefix", [] { throw CLI::CallForVersion(own_library_folder().parent_path(), 0); },
+         "Print the folder that opwright is installed in, and exit")
+      ->trigger_on_parse();
   app.require_subcommand(1);
   std::ranges::sort(commands(), {}, &NamedCommand::name);
   std::vector<std::string> names;

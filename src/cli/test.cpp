@@ -5,10 +5,13 @@
 
 #include "cli/command.hpp"
 #include "cli/device_option.hpp"
+#include "cli/journal.hpp"
 #include "cli/output_files.hpp"
 #include "cli/say.hpp"
+#include "core/gpu.hpp"
 #include "core/text.hpp"
 #include "runtime/registry.hpp"
+#include "testing/guarded.hpp"
 #include "testing/hosts.hpp"
 #include "testing/junit.hpp"
 #include "testing/spec_suite.hpp"
@@ -32,6 +35,23 @@ void print_notes(const std::vector<std::string>& notes) {
   std::fflush(stdout);
 }
 
+// After a kernel's bad access, CUDA fails every later call of the process.
+bool is_lost(Device device) {
+  try {
+    if (device.is_cuda()) gpu::synchronize(device.index, nullptr);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+// A project's build leaves this file beside each library, which itself holds no path.
+std::filesystem::path spec_file_of(const Library& library, const std::string& path) {
+  constexpr std::size_t kLongestPath = 1 << 16;
+  const std::string note = path + ".spec-path";
+  return std::filesystem::exists(note) ? read_file(note, kLongestPath) : library.spec_file;
+}
+
 class Test final : public Command {
  public:
   std::vector<Option> options() override {
@@ -51,11 +71,15 @@ class Test final : public Command {
          "A generated project's library, or any other of the host's. The host loads the last",
          "LIB"},
         {"--junit", &junit_, "Write a JUnit report", "FILE"},
+        {"--in-process", &is_in_process_, "For a debugger: let a crash end the command"},
+        {"--no-guards", &has_no_guards_, "For a sanitizer: put no poison around tensors"},
     };
   }
 
   ExitStatus run() override {
     if (!junit_.empty()) require_room_for_report(junit_, kJUnitStart);
+    if (!is_in_process_ && !journal_.is_supervised()) return supervise();
+    if (has_no_guards_) drop_guard_bands();
     load_libraries();
     const std::vector<Suite> suites = load();
     const Device device = device_.device();
@@ -79,8 +103,10 @@ class Test final : public Command {
   // The host's own library may be anybody's.
   void load_libraries() {
     for (const std::string& path : libraries_) {
-      if (host_ == "native" || &path != &libraries_.back() || is_generated_library(path))
-        generated_.push_back(load_library(path));
+      if (host_ == "native" || &path != &libraries_.back() || is_generated_library(path)) {
+        Library& library = generated_.emplace_back(load_library(path));
+        library.spec_file = spec_file_of(library, path);
+      }
     }
   }
 
@@ -134,7 +160,7 @@ class Test final : public Command {
            std::ranges::none_of(test.outputs, has_data);
   }
 
-  SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
+  void announce(const Suite& suite, Device device) const {
     say("{}: {} of {} on {}\n", suite.file.string(), counted(suite.cases.size(), "case"),
         suite.op.name(), to_string(device));
     print_notes(suite.notes);
@@ -146,19 +172,37 @@ class Test final : public Command {
           {"the CPU function is its own reference, so this checks that it writes every "
            "output and nothing else, but not its values"});
     }
+  }
+
+  Outcome attempt(const Operator& op, const Case& test, Device device,
+                  const CaseRunner& host) const {
+    const Implementation& code = op.implementation();
+    const bool is_gpu_only = !code.cpu && (code.cuda || op.spec().triton);
+    if (is_gpu_only && !device.is_cuda())
+      return {.name = test.name, .skipped = fmt::format("{} runs only on a GPU", op.name())};
+    print_notes(test.notes);
+    return host(for_case(op, test), with_made_inputs(op, test), device);
+  }
+
+  SuiteOutcome run_suite(const Suite& suite, Device device, const CaseRunner& host) {
+    if (!journal_.is_replaying()) announce(suite, device);
     SuiteOutcome outcomes{suite.file.string()};
     for (const Case& test : suite.cases) {
-      print_notes(test.notes);
-      Outcome& outcome = outcomes.cases.emplace_back(host(for_case(suite.op, test), test, device));
+      const bool runs_now = !journal_.is_replaying();
+      auto [result, is_news] =
+          journal_.outcome_of(test.name, [&] { return attempt(suite.op, test, device, host); });
+      Outcome& outcome = outcomes.cases.emplace_back(std::move(result));
       if (outcome.failure.empty()) {
         ++(outcome.passed() ? passed_ : skipped_[outcome.skipped]);
-        if (outcome.passed() && !is_circular(test)) ++compared_;
+        if (outcome.passed() && !is_its_own_reference(suite.op, test, device)) ++compared_;
         continue;
       }
       ++failed_;
       if (!outcome.policy.empty()) outcome.failure += fmt::format("\npolicy: {}", outcome.policy);
       outcome.failure += fmt::format("\nrepeat: {}", repeat_command(suite, test, device));
-      say("FAILED {}\n  {}\n", test.name, fmt::join(split(outcome.failure, '\n'), "\n  "));
+      if (is_news)
+        say("FAILED {}\n  {}\n", test.name, fmt::join(split(outcome.failure, '\n'), "\n  "));
+      if (runs_now && is_lost(device)) journal_.start_afresh();
     }
     return outcomes;
   }
@@ -167,6 +211,7 @@ class Test final : public Command {
     std::string command = fmt::format("{} test {}", shell_quoted(program_invocation_name),
                                       shell_quoted(suite.file.string()));
     if (!op_.empty()) command += fmt::format(" --op {}", shell_quoted(op_));
+    if (has_no_guards_) command += " --no-guards";
     if (host_ != "native") command += fmt::format(" --host {}", host_);
     for (const std::string& path : libraries_)
       command += fmt::format(" --library {}", shell_quoted(path));
@@ -182,6 +227,9 @@ class Test final : public Command {
   std::vector<std::string> libraries_;
   std::vector<Library> generated_;
   std::string junit_;
+  bool is_in_process_ = false;
+  bool has_no_guards_ = false;
+  Journal journal_;
   int passed_ = 0;
   /// Those of the passed cases that were held to something other than themselves.
   int compared_ = 0;

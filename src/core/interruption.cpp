@@ -23,19 +23,31 @@ State& state() {
 void await_interruption(sigset_t signals) {
   int signal = 0;
   sigwait(&signals, &signal);
+  end_by_signal(signal);
+}
+
+}  // namespace
+
+void end_by_signal(int signal) {
   const Uninterrupted until_the_end;
+  for (const pid_t delegate : until_the_end.leftovers().delegates) {
+    kill(delegate, signal);
+    waitpid(delegate, nullptr, 0);
+  }
   for (const pid_t child : until_the_end.leftovers().children) {
     kill(-child, SIGKILL);
     waitpid(child, nullptr, 0);
   }
   std::error_code ignored;
   for (const auto& path : until_the_end.leftovers().paths) remove_all(path, ignored);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
   std::signal(signal, SIG_DFL);
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   raise(signal);
+  std::abort();
 }
-
-}  // namespace
 
 Uninterrupted::Uninterrupted() : lock_(state().mutex) {}
 

@@ -14,6 +14,8 @@ struct Leftovers {
   std::set<std::filesystem::path> paths;
   /// Children to kill, each of which leads a process group.
   std::set<pid_t> children;
+  /// Children that clean up after themselves, and so are sent the signal and waited for.
+  std::set<pid_t> delegates;
 };
 
 /// While one exists, an interruption waits. So a file or a child is made and listed in one step,
@@ -30,5 +32,8 @@ class Uninterrupted {
 /// From now on SIGHUP, SIGINT and SIGTERM clear the leftovers before they end the process. It is
 /// for a program to call before it starts a thread, and never for a library.
 void clean_up_when_interrupted();
+
+/// Clears the leftovers, and ends the process as that signal would.
+[[noreturn]] void end_by_signal(int signal);
 
 }  // namespace opwright

@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include <utility>
 #include "core/fail.hpp"
 
 namespace opwright {
@@ -45,6 +46,38 @@ void Symbols::assume(Dim condition) {
   if (kept != replaced && is_symbol(replaced) && (kept.is_known() || is_symbol(kept))) {
     terms_[replaced.id()].replacement = kept;
   }
+}
+
+void Symbols::split_assumptions() {
+  DimList pending = std::exchange(assumptions_, {});
+  std::set<std::size_t> seen;
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    const Dim condition = pending[i];
+    if (condition.is_known()) {
+      assumptions_.push_back(condition);
+    } else if (seen.insert(condition.id()).second) {
+      const Term& term = terms_[condition.id()];
+      if (term.op == DimOp::min) {
+        pending.insert(pending.end(), {term.a, term.b});
+      } else {
+        assume(condition);
+      }
+    }
+  }
+}
+
+std::vector<std::pair<Dim, Dim>> Symbols::definitions() const {
+  std::vector<std::pair<Dim, Dim>> found;
+  std::set<std::size_t> defined;
+  for (const Dim condition : assumptions_) {
+    if (condition.is_known() || terms_[condition.id()].op != DimOp::equal) continue;
+    Dim symbol = resolve(terms_[condition.id()].a);
+    Dim value = resolve(terms_[condition.id()].b);
+    if (!is_symbol(symbol)) std::swap(symbol, value);
+    if (is_symbol(symbol) && symbol != value && defined.insert(symbol.id()).second)
+      found.emplace_back(symbol, value);
+  }
+  return found;
 }
 
 std::string Symbols::describe(Dim dim) const { return describe(dim, 0); }

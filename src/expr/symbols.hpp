@@ -23,6 +23,11 @@ class Symbols final : public Algebra {
   void assume(Dim condition) override;
   std::string describe(Dim dim) const override;
 
+  /// Assumes each side of every assumed `and` on its own, and so learns from the equalities in it.
+  void split_assumptions();
+  /// Free symbols that an assumed equality ties to a term, each once, with that term.
+  std::vector<std::pair<Dim, Dim>> definitions() const;
+
   /// The symbols that no equality has replaced.
   DimList free_symbols() const;
   /// The known operands of every term.

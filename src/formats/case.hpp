@@ -50,6 +50,8 @@ struct Case {
   /// An optional output is requested by being here. The others are checked even if they are not.
   std::vector<CaseOutput> outputs;
   Oracle oracle;
+  /// Gives inputs by name in the place of those that were made up. `with_made_inputs` applies it.
+  Oracle input_maker;
   /// If there is one, the call must be refused with a message that contains it.
   std::optional<std::string> error;
   std::uint64_t seed = 0;

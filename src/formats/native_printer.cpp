@@ -156,6 +156,14 @@ Node node_of(const ConfigAttribute& setting) {
   return on_one_line(map);
 }
 
+Node node_of(const ConfigInput& input) {
+  Map map;
+  map.set("shape", row_of(input.shape));
+  if (input.values) map.set("value", node_of(*input.values));
+  return on_one_line(map);
+}
+
+Node node_of(const TritonArgument& argument) { return node_of(argument.value); }
 Node node_of(const Config& config);
 
 template <typename Item>
@@ -168,7 +176,26 @@ Node map_of(const std::vector<Item>& items) {
 Node node_of(const Config& config) {
   Map map;
   map.set_if_any("types", node_of(config.types));
+  map.set_if_any("inputs", map_of(config.inputs));
   map.set_if_any("attributes", map_of(config.attributes));
+  return map;
+}
+
+Node node_of(const TritonKernel& kernel) {
+  Node configs{Node::Kind::list};
+  for (const Attributes& config : kernel.configs) {
+    Map values;
+    for (const auto& [name, value] : config) values.set(name, node_of(value));
+    configs.items.push_back(on_one_line(values));
+  }
+  Map map;
+  map.set("file", text(kernel.file));
+  map.set("function", text(kernel.function));
+  map.set("grid", row_of(kernel.grid));
+  map.set_if_any("arguments", map_of(kernel.arguments));
+  if (kernel.specialized != names_of(kernel.arguments))
+    map.set("specialize", row_of(kernel.specialized));
+  map.set("configs", configs);
   return map;
 }
 
@@ -209,6 +236,7 @@ Node node_of(const OpSpec& spec) {
   map.set_if_any("combinations", list_of(spec.combinations));
   map.set_if_any("attributes", map_of(attributes));
   map.set_if_any("require", list_of(spec.rules));
+  if (spec.triton) map.set("triton", node_of(*spec.triton));
   map.set_if_any("tests", node_of(spec.tests));
   return map;
 }

@@ -37,7 +37,7 @@ class NativeReader : YamlReader {
     const Fields field =
         fields(&node, {"opwright", "name", "doc", "version", "namespace", "domain", "interface",
                        "kernel", "types", "inputs", "shape_inputs", "outputs", "combinations",
-                       "attributes", "require", "tests"});
+                       "attributes", "require", "triton", "tests"});
     require(field, {"name"}, "an operator", node.location);
     OpSpec spec{
         .name = text(field["name"]).value_or("?"),
@@ -62,6 +62,7 @@ class NativeReader : YamlReader {
     for (const Entry& entry : entries(field["shape_inputs"]))
       spec.attributes.emplace_back(read_attribute(entry, {})).is_shape_input = true;
     for (const Node& item : items(field["require"])) append(spec.rules, read_rule(&item));
+    if (const Node* triton = field["triton"]) spec.triton = read_triton(*triton);
     spec.tests = read_tests(field["tests"], spec);
     return spec;
   }
@@ -236,6 +237,43 @@ class NativeReader : YamlReader {
     return attribute;
   }
 
+  TritonKernel read_triton(const Node& node) const {
+    const Fields field =
+        fields(&node, {"file", "function", "grid", "arguments", "specialize", "configs"});
+    require(field, {"file", "function", "grid"}, "'triton'", node.location);
+    TritonKernel kernel{.file = text(field["file"]).value_or(""),
+                        .function = text(field["function"]).value_or(""),
+                        .location = node.location};
+    for (const Node& item : items(field["grid"])) append(kernel.grid, read_rule(&item));
+    for (const Entry& entry : entries(field["arguments"])) {
+      if (const auto rule = read_rule(&entry.value)) kernel.arguments.push_back({entry.key, *rule});
+    }
+    if (field["specialize"] == nullptr) kernel.specialized = names_of(kernel.arguments);
+    for (const Node& item : items(field["specialize"])) append(kernel.specialized, text(&item));
+    for (const Node& item : items(field["configs"])) {
+      Attributes& config = kernel.configs.emplace_back();
+      for (const Entry& entry : entries(&item))
+        config[entry.key] = integer(&entry.value, INT32_MIN, INT32_MAX).value_or(1);
+    }
+    if (kernel.configs.empty()) kernel.configs.emplace_back();
+    return kernel;
+  }
+
+  ConfigInput read_config_input(const Entry& entry) const {
+    const Fields field = fields(&entry.value, {"shape", "value"});
+    require(field, {"shape"}, fmt::format("input '{}' of a config", entry.key), entry.location);
+    ConfigInput input{.name = entry.key,
+                      .shape = read_shape(field["shape"]).value_or(Shape()),
+                      .location = entry.location};
+    // Integers are kept as such, since a double cannot hold every int64.
+    const bool are_integers = std::ranges::all_of(
+        items(field["value"]), [](const Node& item) { return parse_int(item.text).has_value(); });
+    input.values = value(field["value"], {.name = entry.key,
+                                          .dtype = are_integers ? DType::int64 : DType::float64,
+                                          .shape = Shape{Extent()}});
+    return input;
+  }
+
   SpecTests read_tests(const Node* node, const OpSpec& spec) const {
     const Fields field = fields(node, {"tolerances", "golden_file", "reference_script", "configs"});
     SpecTests tests{.golden_file = text(field["golden_file"]).value_or(""),
@@ -247,9 +285,11 @@ class NativeReader : YamlReader {
            tolerance(limits["absolute"]), tolerance(limits["relative"])});
     }
     for (const Entry& entry : entries(field["configs"])) {
-      const Fields parts = fields(&entry.value, {"types", "attributes"});
+      const Fields parts = fields(&entry.value, {"types", "inputs", "attributes"});
       Config config{
           .name = entry.key, .types = read_combination(parts["types"]), .location = entry.location};
+      for (const Entry& input : entries(parts["inputs"]))
+        config.inputs.push_back(read_config_input(input));
       for (const Entry& setting : entries(parts["attributes"]))
         append(config.attributes, read_setting(setting, spec));
       tests.configs.push_back(std::move(config));

@@ -53,7 +53,9 @@ struct Operator{index} {{
   using Plan = {name_space}::Plan;
   static constexpr const char* kName = "{name_space}";
   static constexpr bool kHasDerivedAttributes = {has_derived};
-  static constexpr auto cpu = {name_space}::cpu, cuda = {name_space}::cuda;
+  static constexpr bool kNamesTritonKernel = {names_triton};
+  static constexpr bool kHasTritonCode = {has_triton};
+{triton}  static constexpr auto cpu = {name_space}::cpu, cuda = {name_space}::cuda;
   static constexpr auto portable_cpu = {name_space}::cpu_and_cuda;
   static constexpr auto portable_cuda = portable_cuda{index};
   static constexpr auto cpu_instance = {name_space}::cpu_instance;
@@ -81,6 +83,12 @@ struct Operator{index} {{
 }}  // namespace
 )";
 
+constexpr std::string_view kTriton = R"(  static const opwright::glue::TritonCode& triton() {{
+{definitions}    static const opwright::glue::TritonCode code{{kSpec, {index}, parameters, binaries}};
+    return code;
+  }}
+)";
+
 constexpr std::string_view kLibrary = R"({start}
 
 #include <opwright/plugin_glue.hpp>
@@ -92,8 +100,8 @@ constexpr std::string_view kLibrary = R"({start}
 #define OPWRIGHT_TABLE opwright_library
 #endif
 
+constexpr std::string_view kSpec({spec}, {spec_size});
 {definitions}
-
 const OpwrightLibrary* OPWRIGHT_TABLE() try {{
   static const OpwrightOperator* const operators[] = {{
 {tables}  }};
@@ -101,8 +109,8 @@ const OpwrightLibrary* OPWRIGHT_TABLE() try {{
       OPWRIGHT_LIBRARY_SIGNATURE,
       sizeof library,
       {name},
-      {{{spec}, {spec_size}}},
-      {spec_file},
+      {{kSpec.data(), kSpec.size()}},
+      nullptr,
       operators,
       std::size(operators)}};
   return &library;
@@ -202,7 +210,8 @@ std::string for_each_kernel(std::string_view pattern, const std::vector<Operator
   return text;
 }
 
-std::string definition_of(std::size_t index, const std::vector<OperatorNames>& operators) {
+std::string definition_of(std::size_t index, const std::vector<OperatorNames>& operators,
+                          const std::string& triton) {
   const OperatorNames& op = operators[index];
   const Initialisers members(members_of(op.stem, operators), op);
   const auto joined = [](const std::vector<std::string>& items) {
@@ -213,6 +222,10 @@ std::string definition_of(std::size_t index, const std::vector<OperatorNames>& o
       [](const AttributeSpec& attribute) { return attribute.from_shape.has_value(); });
   return fmt::format(
       kDefinition, fmt::arg("index", index), fmt::arg("name_space", op.name_space()),
+      fmt::arg("names_triton", op.spec.triton.has_value()), fmt::arg("has_triton", !triton.empty()),
+      fmt::arg("triton", triton.empty() ? ""
+                                        : fmt::format(kTriton, fmt::arg("definitions", triton),
+                                                      fmt::arg("index", index))),
       fmt::arg("has_derived", has_derived), fmt::arg("tensors", joined(members.tensors)),
       fmt::arg("pointers", joined(members.pointers)), fmt::arg("shapes", joined(members.shapes)),
       fmt::arg("attributes", members.attributes));
@@ -251,20 +264,19 @@ std::string instances_header(const std::vector<OperatorNames>& operators) {
                      kGlueStart, for_each_kernel(kInstances, operators));
 }
 
-std::string library_source(std::string_view library, std::string_view spec_file,
-                           std::string_view spec_text,
-                           const std::vector<OperatorNames>& operators) {
+std::string library_source(std::string_view library, std::string_view spec_text,
+                           const std::vector<OperatorNames>& operators,
+                           const std::vector<std::string>& triton_code) {
   std::string definitions;
   std::string tables;
   for (std::size_t i = 0; i < operators.size(); ++i) {
-    definitions += definition_of(i, operators);
+    definitions += definition_of(i, operators, triton_code[i]);
     tables += fmt::format("      opwright::glue::table_of<Operator{}>(),\n", i);
   }
   return fmt::format(kLibrary, fmt::arg("start", kGlueStart), fmt::arg("definitions", definitions),
                      fmt::arg("tables", tables), fmt::arg("name", string_literal(library)),
                      fmt::arg("spec", string_literal(spec_text)),
-                     fmt::arg("spec_size", spec_text.size()),
-                     fmt::arg("spec_file", string_literal(spec_file)));
+                     fmt::arg("spec_size", spec_text.size()));
 }
 
 }  // namespace opwright::generate

@@ -22,8 +22,10 @@ std::string operators_header(const std::vector<OperatorNames>& operators);
 /// short names hide nothing in code that does not ask for them.
 std::string instances_header(const std::vector<OperatorNames>& operators);
 
-/// library.cpp, which defines `opwright_library`.
-std::string library_source(std::string_view library, std::string_view spec_file,
-                           std::string_view spec_text, const std::vector<OperatorNames>& operators);
+/// library.cpp, which defines `opwright_library`. `triton_code` has each operator's definitions
+/// from `compile_triton`, or nothing.
+std::string library_source(std::string_view library, std::string_view spec_text,
+                           const std::vector<OperatorNames>& operators,
+                           const std::vector<std::string>& triton_code);
 
 }  // namespace opwright::generate

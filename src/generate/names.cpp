@@ -95,15 +95,6 @@ std::string comment_text(std::string_view text) {
   return safe;
 }
 
-std::string cmake_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '$') literal += '\\';
-    literal += c;
-  }
-  return literal + '"';
-}
-
 std::vector<OperatorNames> names_for(const std::vector<OpSpec>& specs) {
   UniqueNames stems;
   std::map<std::string, std::string> kernels;

@@ -19,9 +19,6 @@ std::string string_literal(std::string_view text);
 /// Safe inside a // comment.
 std::string comment_text(std::string_view text);
 
-/// A CMake argument that stands for exactly this text.
-std::string cmake_literal(std::string_view text);
-
 /// What the code calls one operator and its parts. Those that share a scope all differ.
 struct OperatorNames {
   std::string name_space() const { return stem + "_op"; }

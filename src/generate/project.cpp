@@ -34,13 +34,13 @@ SpecFile read_sound_file(const fs::path& path) {
   return file;
 }
 
-// Copies go beside the project's spec, where `test` looks for them by base name.
-void add_test_file(Source& source, const fs::path& spec_file, const fs::path& named,
-                   std::string_view extension) {
+// Copies go beside the project's spec, where `test` and the build look for them by base name.
+void add_named_file(Source& source, const fs::path& spec_file, const fs::path& named,
+                    std::string_view extension) {
   const std::optional<fs::path> found = find_beside(spec_file, named);
   if (!found || named.extension() != extension) return;
-  if (std::ranges::count(source.test_files, named.filename(), &File::path) == 0)
-    source.test_files.push_back({named.filename(), read_file(*found, kLargestFile)});
+  if (std::ranges::count(source.named_files, named.filename(), &File::path) == 0)
+    source.named_files.push_back({named.filename(), read_file(*found, kLargestFile)});
 }
 
 // A library's name is also a namespace of torch.ops and a part of its files' names.
@@ -64,6 +64,16 @@ void note_missing_shape_rules(const OperatorNames& op, const fs::path& folder, R
         output.forms.front().shape ? "each '_' of its shape" : "its shape",
         quote_name(op.spec.inputs.front().name), (folder / "src" / op.stem).string() + ".cpp"));
   }
+}
+
+// A path as a makefile spells it.
+std::string make_word(const fs::path& path) {
+  std::string word;
+  for (const char c : fs::absolute(path).string()) {
+    if (c == ' ' || c == '#' || c == '$') word += c == '$' ? '$' : '\\';
+    word += c;
+  }
+  return word;
 }
 
 // An unchanged file keeps its time, so that what includes it is not built again.
@@ -102,8 +112,9 @@ Source read_source(const fs::path& file) {
                                        counted(count, "warning")));
   }
   for (const OpSpec& spec : source.specs) {
-    add_test_file(source, file, spec.tests.reference_script, ".py");
-    add_test_file(source, file, spec.tests.golden_file, ".json");
+    add_named_file(source, file, spec.tests.reference_script, ".py");
+    add_named_file(source, file, spec.tests.golden_file, ".json");
+    if (spec.triton) add_named_file(source, file, spec.triton->file, ".py");
   }
   return source;
 }
@@ -115,7 +126,7 @@ std::string library_name(const std::vector<OpSpec>& specs, const std::string& ot
 }
 
 Report write_project(Source source, const fs::path& folder, std::string library,
-                     const fs::path& prefix) {
+                     Starters starters) {
   Report report{.notes = std::move(source.notes)};
   const fs::path spec_file = folder / kSpecFileName;
   // Read back even if it is new, for the places that notes point to.
@@ -135,9 +146,9 @@ Report write_project(Source source, const fs::path& folder, std::string library,
   check_library_name(library);
 
   const std::vector<OperatorNames> operators = names_for(own.specs);
-  std::vector<File> files = starter_files(library, operators, prefix);
+  std::vector<File> files = starter_files(library, operators, starters, folder);
   files.insert(files.begin(), {kSpecFileName, source.text});
-  files.insert(files.end(), source.test_files.begin(), source.test_files.end());
+  files.insert(files.end(), source.named_files.begin(), source.named_files.end());
   const Uninterrupted until_the_project_is_whole;
   make_folder(folder / "src");
   for (const File& file : files) {
@@ -150,16 +161,38 @@ Report write_project(Source source, const fs::path& folder, std::string library,
   return report;
 }
 
-void write_glue(const fs::path& spec_file, const fs::path& folder, const std::string& library) {
+void register_with_cmake(const fs::path& prefix) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr) return;
+  const fs::path folder = fs::path(home) / ".cmake/packages/opwright";
+  try {
+    make_folder(folder);
+    write_file(folder / "generate", (prefix / "lib/cmake/opwright").string(), IfExists::replace);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the build has other ways to find it.
+  }
+}
+
+void write_glue(const fs::path& spec_file, const fs::path& folder, const std::string& library,
+                const TritonOptions& triton) {
   const SpecFile file = read_sound_file(spec_file);
   for (const OpSpec& spec : file.specs) require_tensors(spec);
   check_library_name(library);
   const std::vector<OperatorNames> operators = names_for(file.specs);
+  std::vector<std::string> triton_code(file.specs.size());
+  std::string rule = fmt::format("{}: {}", make_word(folder / "written"), make_word(spec_file));
+  for (std::size_t i = 0; i < file.specs.size(); ++i) {
+    const OpSpec& spec = file.specs[i];
+    if (!spec.triton || triton.compute_capabilities.empty()) continue;
+    const TritonSource source = compile_triton(spec_file, spec, *spec.triton, triton);
+    triton_code[i] = source.definitions;
+    for (const fs::path& path : source.files) rule += " " + make_word(path);
+  }
   make_folder(folder);
   refresh(folder / "operators.hpp", operators_header(operators));
   refresh(folder / "instances.hpp", instances_header(operators));
-  refresh(folder / "library.cpp", library_source(library, fs::absolute(spec_file).string(),
-                                                 file.diagnostics.text(), operators));
+  refresh(folder / "library.cpp",
+          library_source(library, file.diagnostics.text(), operators, triton_code));
+  write_file(folder / "written.d", rule + "\n", IfExists::replace);
 }
 
 }  // namespace opwright::generate

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generate/starters.hpp"
+#include "generate/triton.hpp"
 
 namespace opwright::generate {
 
@@ -13,8 +14,8 @@ struct Source {
   std::vector<OpSpec> specs;
   /// The same in the native dialect.
   std::string text;
-  /// The reference scripts and golden files that they name.
-  std::vector<File> test_files;
+  /// The reference scripts, golden files and Triton files that they name.
+  std::vector<File> named_files;
   /// For the user.
   std::vector<std::string> notes;
 };
@@ -37,10 +38,15 @@ struct Report {
 /// Writes the files that `folder` lacks, and touches no other. If it has a spec, they follow that.
 /// An empty `library` means the usual name.
 Report write_project(Source source, const std::filesystem::path& folder, std::string library,
-                     const std::filesystem::path& prefix);
+                     Starters starters);
 
-/// The step of a project's build that turns its spec into the files of glue.hpp.
+/// Puts the opwright at `prefix` in CMake's registry of the user's packages, if that can be
+/// written. A project's build then finds it, though the project holds no path.
+void register_with_cmake(const std::filesystem::path& prefix);
+
+/// The step of a project's build that turns its spec into the files of glue.hpp. It also writes
+/// `written.d`, which tells the build what else they were made from.
 void write_glue(const std::filesystem::path& spec_file, const std::filesystem::path& folder,
-                const std::string& library);
+                const std::string& library, const TritonOptions& triton = {});
 
 }  // namespace opwright::generate

@@ -9,14 +9,31 @@ constexpr std::string_view kBuildFile = R"(cmake_minimum_required(VERSION 3.22)
 project({library} LANGUAGES CXX)
 enable_testing()
 
-find_package(opwright {version} REQUIRED COMPONENTS plugin HINTS {prefix})
+# Without PYTHONPATH, since pip hides the installed packages from a build with it.
+execute_process(COMMAND ${{CMAKE_COMMAND}} -E env --unset=PYTHONPATH opwright --prefix
+  OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(opwright {version} REQUIRED COMPONENTS plugin HINTS "${{prefix}}")
 
 opwright_add_plugin({library} SPEC spec.yaml)
 )";
 
+constexpr std::string_view kPackageFile = R"([build-system]
+requires = ["scikit-build-core>=0.10"{triton}]
+build-backend = "scikit_build_core.build"
+
+[project]
+name = "{distribution}"
+version = "0.1.0"
+dependencies = ["opwright>={version}"]
+
+[tool.scikit-build]
+wheel.packages = []
+wheel.py-api = "py3"
+)";
+
 constexpr std::string_view kReadme = R"(# {library}
 
-`spec.yaml` describes the operators, and `src/` holds a CPU and a CUDA function for each. The rest
+`spec.yaml` describes the operators, and `src/` holds their kernels. The rest
 comes from opwright. After editing either, build again:
 
 ```sh
@@ -31,6 +48,8 @@ ctest --test-dir build --output-on-failure
 | PyTorch | `opwright.torch.load_library("build/lib{library}.so")` | `torch.ops.{library}` |
 | ONNX Runtime | `options.register_custom_ops_library("build/lib{library}_onnxruntime.so")` | Nodes of the spec's `domain`, or else `{library}` |
 | TensorRT 11, likewise others | `trtexec --dynamicPlugins=build/tensorrt-11/lib{library}_tensorrt.so` | Nodes of the operator's name |
+
+To ship it, use `cmake --install build --prefix DIR`, or `pip wheel --no-deps .` for the package `{library}`.
 )";
 
 constexpr std::string_view kCpuFile =
@@ -41,6 +60,17 @@ constexpr std::string_view kCpuFile =
 {members}void {name_space}::cpu(
     const Tensors& tensors, const Attributes& attributes, const opwright::Context& context) {{
   opwright::not_implemented("{name_space}::cpu");
+}}
+)";
+
+constexpr std::string_view kPortableFile = R"(#include <opwright/portable.hpp>
+
+#include "operators.hpp"  // The build writes it from spec.yaml.
+
+// Compiled for each device. Call opwright::portable's map, reduce_then_map, gather or for_each.
+{members}void {name_space}::cpu_and_cuda(
+    const Tensors& tensors, const Attributes& attributes, const opwright::Context& context) {{
+  opwright::not_implemented("{name_space}::cpu_and_cuda");
 }}
 )";
 
@@ -70,35 +100,65 @@ std::string member_list(const OperatorNames& op) {
   return lines;
 }
 
-std::string cpu_file(const OperatorNames& op) {
-  std::string text = fmt::format(kCpuFile, fmt::arg("name_space", op.name_space()),
-                                 fmt::arg("members", member_list(op)));
+// Empty if the spec has every rule.
+std::string shape_function(const OperatorNames& op) {
   std::vector<std::string> open;
   for (std::size_t i = 0; i < op.outputs.size(); ++i) {
     if (lacks_shape_rule(op.spec.outputs[i])) open.push_back(op.outputs[i]);
   }
-  if (open.empty()) return text;
-  return text + fmt::format(kShapeFunction, fmt::arg("name_space", op.name_space()),
-                            fmt::arg("outputs", fmt::to_string(fmt::join(open, ", "))),
-                            fmt::arg("output", open.front()), fmt::arg("input", op.inputs.front()));
+  if (open.empty()) return {};
+  return fmt::format(kShapeFunction, fmt::arg("name_space", op.name_space()),
+                     fmt::arg("outputs", fmt::to_string(fmt::join(open, ", "))),
+                     fmt::arg("output", open.front()), fmt::arg("input", op.inputs.front()));
+}
+
+std::vector<File> sources_of(const OperatorNames& op, Starters starters,
+                             const std::filesystem::path& folder) {
+  const auto filled = [&](std::string_view pattern) {
+    return fmt::format(fmt::runtime(pattern), fmt::arg("name_space", op.name_space()),
+                       fmt::arg("members", member_list(op)));
+  };
+  const std::string cpu = fmt::format("src/{}.cpp", op.stem);
+  const std::string cuda = fmt::format("src/{}.cu", op.stem);
+  const std::string portable = fmt::format("src/{}.portable.cpp", op.stem);
+  const auto is_there = [&](const std::string& name) { return exists(folder / name); };
+  const std::string shapes = shape_function(op);
+  const bool is_portable =
+      is_there(portable) || (starters == Starters::portable && !is_there(cpu) && !is_there(cuda));
+  if (!is_portable && !op.spec.triton)
+    return {{cpu, filled(kCpuFile) + shapes}, {cuda, filled(kCudaFile)}};
+  std::vector<File> files;
+  if (!op.spec.triton) files.push_back({portable, filled(kPortableFile)});
+  if (!shapes.empty()) files.push_back({cpu, "#include \"operators.hpp\"\n" + shapes});
+  return files;
+}
+
+// The name of a distribution must start and end with a letter or a digit.
+std::string_view distribution_name(std::string_view library) {
+  const std::size_t first = library.find_first_not_of('_');
+  if (first == std::string_view::npos) return "operators";
+  return library.substr(first, library.find_last_not_of('_') + 1 - first);
 }
 
 }  // namespace
 
 std::vector<File> starter_files(std::string_view library,
-                                const std::vector<OperatorNames>& operators,
-                                const std::filesystem::path& prefix) {
-  std::vector<File> files = {
-      {"CMakeLists.txt", fmt::format(kBuildFile, fmt::arg("library", library),
-                                     fmt::arg("version", OPWRIGHT_MINOR_VERSION),
-                                     fmt::arg("prefix", cmake_literal(prefix.string())))},
-      {"README.md", fmt::format(kReadme, fmt::arg("library", library))},
+                                const std::vector<OperatorNames>& operators, Starters starters,
+                                const std::filesystem::path& folder) {
+  const bool needs_triton = std::ranges::any_of(
+      operators, [](const OperatorNames& op) { return op.spec.triton.has_value(); });
+  const auto filled = [&](std::string_view pattern) {
+    return fmt::format(fmt::runtime(pattern), fmt::arg("library", library),
+                       fmt::arg("distribution", distribution_name(library)),
+                       fmt::arg("triton", needs_triton ? R"(, "triton")" : ""),
+                       fmt::arg("version", OPWRIGHT_MINOR_VERSION));
   };
+  std::vector<File> files = {{"CMakeLists.txt", filled(kBuildFile)},
+                             {"README.md", filled(kReadme)},
+                             {"pyproject.toml", filled(kPackageFile)}};
   for (const OperatorNames& op : operators) {
     if (!introduces_kernel(op, operators)) continue;
-    files.push_back({fmt::format("src/{}.cpp", op.stem), cpu_file(op)});
-    files.push_back({fmt::format("src/{}.cu", op.stem),
-                     fmt::format(kCudaFile, fmt::arg("name_space", op.name_space()))});
+    for (File& file : sources_of(op, starters, folder)) files.push_back(std::move(file));
   }
   return files;
 }

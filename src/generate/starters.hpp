@@ -18,9 +18,11 @@ struct File {
   std::string text;
 };
 
-/// All but the spec. `prefix` is where the build looks for opwright if it is not told.
+enum class Starters : std::uint8_t { for_each_device, portable };
+
+/// All but the spec. An operator gets no sources of one kind if `folder` has those of the other.
 std::vector<File> starter_files(std::string_view library,
-                                const std::vector<OperatorNames>& operators,
-                                const std::filesystem::path& prefix);
+                                const std::vector<OperatorNames>& operators, Starters starters,
+                                const std::filesystem::path& folder);
 
 }  // namespace opwright::generate

@@ -175,8 +175,8 @@ OpwrightStatus input_range(std::optional<ValueRange> (*function)(const Call&, st
 }
 
 OperatorTable::OperatorTable(OpwrightOperator functions,
-                             decltype(OpwrightDeviceCode::create_instance) create, bool has_cuda,
-                             bool has_workspace_bound, sdk::Tuning tuning)
+                             decltype(OpwrightDeviceCode::create_instance) create, bool has_cpu,
+                             bool has_cuda, bool has_workspace_bound, sdk::Tuning tuning)
     : table_(functions),
       code_{.size = sizeof code_,
             .create_instance = create,
@@ -189,7 +189,7 @@ OperatorTable::OperatorTable(OpwrightOperator functions,
       tuning_(std::move(tuning)) {
   for (const std::string& name : tuning_.names) names_.push_back(name.c_str());
   table_.size = sizeof table_;
-  table_.cpu = &code_;
+  table_.cpu = has_cpu ? &code_ : nullptr;
   table_.cuda = has_cuda ? &code_ : nullptr;
   table_.tunable_names = names_.data();
   table_.tunable_count = names_.size();

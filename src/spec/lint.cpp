@@ -7,6 +7,7 @@
 #include "opwright/error.hpp"
 #include "spec/attribute_values.hpp"
 #include "spec/layouts.hpp"
+#include "spec/triton.hpp"
 
 namespace opwright {
 namespace {
@@ -60,6 +61,7 @@ class Linter {
     for (const TypeVariable& variable : spec_.types) check_variable(variable);
     for (const Combination& combination : spec_.combinations) check_tensor_names(combination);
     for (const Config& config : spec_.tests.configs) check_config(config);
+    if (spec_.triton) check_names(*spec_.triton);
   }
 
  private:
@@ -205,8 +207,46 @@ class Linter {
     }
   }
 
+  void check_names(const TritonKernel& kernel) {
+    const auto define = [&](const std::string& name) {
+      if (!names_.emplace(name, As::value).second)
+        diagnostics_.error(kernel.location, "'{}' under 'triton' already names something", name);
+    };
+    for (const TensorSpec& output : spec_.outputs) names_.emplace(output.name, As::list);
+    for (const auto& [name, value] : kernel.configs.front()) define(name);
+    for (const TritonArgument& argument : kernel.arguments) {
+      check_names(argument.value.expr, argument.value.location);
+      if (!argument.value.expr.is_name() || argument.value.expr.name != argument.name)
+        define(argument.name);
+    }
+    for (const Rule& extent : kernel.grid) check_names(extent.expr, extent.location);
+  }
+
+  void check_config_input(const ConfigInput& input) {
+    if (find_named(spec_.inputs, input.name) == nullptr) {
+      diagnostics_.error(input.location, "there is no input '{}'{}", input.name,
+                         suggestion(input.name, names_of(spec_.inputs)));
+    }
+    double count = 1;
+    for (const Extent& extent : input.shape) {
+      if (extent.kind == Extent::Kind::any && !input.values) continue;
+      const std::int64_t number = extent.expr.integer().value_or(-1);
+      if (extent.kind != Extent::Kind::value || number < 0) {
+        return diagnostics_.error(
+            extent.location,
+            "an extent in a config is a number, or '_' if the input has no 'value'");
+      }
+      count *= static_cast<double>(number);
+    }
+    if (input.values && count != static_cast<double>(product(input.values->shape()))) {
+      diagnostics_.error(input.location, "'{}' has the shape {}, but {}", input.name,
+                         to_string(input.shape), counted(product(input.values->shape()), "value"));
+    }
+  }
+
   void check_config(const Config& config) {
     check_tensor_names(config.types);
+    for (const ConfigInput& input : config.inputs) check_config_input(input);
     for (const ConfigAttribute& setting : config.attributes) {
       for (const Attribute& choice : setting.choices) {
         if (const auto problem =
@@ -229,6 +269,7 @@ class Linter {
 void lint(const OpSpec& spec, Diagnostics& diagnostics) {
   Linter(spec, diagnostics).run();
   lint_roles(spec, diagnostics);
+  if (spec.triton) lint_triton(spec, *spec.triton, diagnostics);
 }
 
 }  // namespace opwright

@@ -169,11 +169,23 @@ struct ConfigAttribute {
   bool operator==(const ConfigAttribute&) const = default;
 };
 
+/// What a config fixes of one input.
+struct ConfigInput {
+  std::string name;
+  /// Each extent is a number, or `_` to leave it to the search.
+  Shape shape;
+  /// In row-major order.
+  std::optional<Attribute> values;
+  Location location;
+  bool operator==(const ConfigInput&) const = default;
+};
+
 struct Config {
   std::string name;
   Combination types;
   std::vector<ConfigAttribute> attributes;
   Location location;
+  std::vector<ConfigInput> inputs;
   bool operator==(const Config&) const = default;
 };
 
@@ -191,6 +203,27 @@ struct SpecTests {
   std::string reference_script;
   std::vector<Config> configs;
   bool operator==(const SpecTests&) const = default;
+};
+
+struct TritonArgument {
+  std::string name;
+  Rule value;
+  bool operator==(const TritonArgument&) const = default;
+};
+
+/// A Triton function that is the operator's GPU kernel.
+struct TritonKernel {
+  std::string file;
+  std::string function;
+  std::vector<Rule> grid;
+  /// The integers that it takes beside tensors and attributes.
+  std::vector<TritonArgument> arguments;
+  /// The arguments that a second build takes to be multiples of 16.
+  std::vector<std::string> specialized;
+  /// Integer constants and compiler options, the default first. There is at least one.
+  std::vector<Attributes> configs;
+  Location location;
+  bool operator==(const TritonKernel&) const = default;
 };
 
 /// TensorRT's plugin interfaces.
@@ -219,6 +252,7 @@ struct OpSpec {
   std::vector<Rule> rules;
   /// The author's code for the extents that the file has no rule for, or null.
   std::shared_ptr<const ShapeFunction> shape_function;
+  std::optional<TritonKernel> triton;
   SpecTests tests;
   Location location;
   bool operator==(const OpSpec&) const = default;

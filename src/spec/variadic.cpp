@@ -7,14 +7,15 @@ std::string part_name(const std::string& input, std::size_t part) {
   return fmt::format("{}.{}", input, part);
 }
 
-void name_each_part(Combination& types, const std::string& input, std::size_t parts) {
-  const std::size_t position = position_of(types, input);
-  if (position == types.size()) return;
-  TensorType type = types[position];
-  types.erase(types.begin() + static_cast<std::ptrdiff_t>(position));
+template <typename Item>
+void name_each_part(std::vector<Item>& items, const std::string& input, std::size_t parts) {
+  const std::size_t position = position_of(items, input);
+  if (position == items.size()) return;
+  Item item = items[position];
+  items.erase(items.begin() + static_cast<std::ptrdiff_t>(position));
   for (std::size_t part = 0; part < parts; ++part) {
-    type.name = part_name(input, part);
-    types.push_back(type);
+    item.name = part_name(input, part);
+    items.push_back(item);
   }
 }
 
@@ -39,7 +40,10 @@ OpSpec with_input_count(const OpSpec& spec, std::size_t count) {
     }
   }
   for (Combination& types : expanded.combinations) name_each_part(types, whole.name, parts);
-  for (Config& config : expanded.tests.configs) name_each_part(config.types, whole.name, parts);
+  for (Config& config : expanded.tests.configs) {
+    name_each_part(config.types, whole.name, parts);
+    name_each_part(config.inputs, whole.name, parts);
+  }
   return expanded;
 }
 

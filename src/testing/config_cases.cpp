@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "core/text.hpp"
 #include "opwright/sdk/elements.hpp"
+#include "spec/attribute_values.hpp"
 #include "spec/bind.hpp"
 #include "testing/compare.hpp"
 #include "testing/shape_search.hpp"
@@ -87,7 +88,11 @@ std::vector<Variant> variants_of(const OpSpec& spec, const Config& config) {
   return variants;
 }
 
-// The config's types. A required input that it leaves out takes the first that both specs allow.
+bool takes_part(const TensorSpec& input, const Config& config) {
+  return !input.optional || find_named(config.inputs, input.name) != nullptr;
+}
+
+// The config's types. An input that it leaves out takes the first that both specs allow.
 InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& other) {
   InputTypes types(spec.inputs.size());
   for (std::size_t i = 0; i < types.size(); ++i) {
@@ -95,7 +100,7 @@ InputTypes input_types(const OpSpec& spec, const Config& config, const OpSpec& o
       types[i] = given->dtype;
   }
   for (std::size_t i = 0; i < types.size(); ++i) {
-    if (types[i] || spec.inputs[i].optional) continue;
+    if (types[i] || !takes_part(spec.inputs[i], config)) continue;
     for (const std::string& name : dtype_names()) {
       types[i] = parse_dtype(name);
       if (accepts_types(spec, types) && accepts_types(other, types)) break;
@@ -111,7 +116,7 @@ std::vector<Config> with_every_type(const OpSpec& spec, const Config& config, co
   std::vector<InputTypes> tried = {input_types(spec, config, other)};
   for (std::size_t i = 0; i < spec.inputs.size(); ++i) {
     const TensorSpec& input = spec.inputs[i];
-    if (input.optional || find_named(config.types, input.name) != nullptr) continue;
+    if (!takes_part(input, config) || find_named(config.types, input.name) != nullptr) continue;
     for (const DType dtype : type_choices(spec, input)) {
       if (std::ranges::any_of(tried, [&](const InputTypes& types) { return types[i] == dtype; }))
         continue;
@@ -160,7 +165,7 @@ const std::string& name_in(const std::vector<TensorSpec>& theirs,
 // Holds the operator's outputs to whatever the spec and the config say of them.
 void complete_case(Case& test, const OpSpec& spec, const Config& config, const Operator& op,
                    const InputDescs& inputs, const Attributes& attributes,
-                   const GoldenCase& golden = {}) {
+                   const GoldenCase& golden) {
   std::vector<std::string> wanted;
   for (const TensorSpec& output : spec.outputs) {
     if (!output.optional || golden.outputs.empty() || golden.outputs.contains(output.name))
@@ -241,19 +246,46 @@ double values_per_case(const OpSpec& spec, const Config& config) {
   return values;
 }
 
+// Searching again would give the same shapes.
+bool pins_every_extent(const OpSpec& spec, const Config& config, const std::vector<bool>& present) {
+  for (std::size_t i = 0; i < present.size(); ++i) {
+    const ConfigInput* input = find_named(config.inputs, spec.inputs[i].name);
+    if (present[i] && (input == nullptr ||
+                       std::ranges::count(input->shape, Extent::Kind::any, &Extent::kind) > 0))
+      return false;
+  }
+  return !config.inputs.empty();
+}
+
+GoldenCase pinned_values(const OpSpec& spec, const Config& config, const InputDescs& inputs) {
+  GoldenCase pinned;
+  for (const ConfigInput& input : config.inputs) {
+    const std::optional<TensorDesc>& desc = inputs[position_of(spec.inputs, input.name)];
+    if (!input.values || !desc) continue;
+    const AttributeSpec as_type{.name = input.name, .dtype = desc->dtype, .shape = Shape{Extent()}};
+    const Attribute values = convert_attribute(as_type, *input.values);
+    check_attribute(as_type, values);
+    const auto tensor = std::make_shared<Tensor>(tensor_of(values, desc->dtype));
+    static_cast<TensorDesc&>(*tensor) = {desc->dtype, desc->shape};
+    pinned.inputs[input.name] = tensor;
+  }
+  return pinned;
+}
+
 void add_cases(const OpSpec& spec, const Config& config, const Operator& op, Random random,
                std::vector<Case>& cases) {
   const InputTypes types = input_types(spec, config, op.spec());
   std::vector<bool> present(types.size());
   for (std::size_t i = 0; i < types.size(); ++i) present[i] = types[i].has_value();
 
+  const std::size_t styles = pins_every_extent(spec, config, present) ? 1 : kShapeStyles;
   for (const Variant& variant : variants_of(spec, config)) {
-    for (std::size_t style = 0; style < kShapeStyles; ++style) {
+    for (std::size_t style = 0; style < styles; ++style) {
       cases.push_back(
           make_case(fmt::format("{}/shape{}", variant.name, style + 1), [&](Case& test) {
             test.seed = random.bits(cases.size());
-            const auto shapes = search_shapes(spec, op.spec(), variant.attributes, present, style,
-                                              Random(test.seed));
+            const auto shapes = search_shapes(spec, op.spec(), variant.attributes, present,
+                                              config.inputs, style, Random(test.seed));
             InputDescs inputs(shapes.size());
             for (std::size_t i = 0; i < shapes.size(); ++i) {
               const std::optional<Dims>& shape = shapes[i];
@@ -263,7 +295,8 @@ void add_cases(const OpSpec& spec, const Config& config, const Operator& op, Ran
             }
             if (const auto first = shapes.empty() ? std::nullopt : shapes.front())
               test.name += fmt::format("={}", to_string(*first));
-            complete_case(test, spec, config, op, inputs, variant.attributes);
+            complete_case(test, spec, config, op, inputs, variant.attributes,
+                          pinned_values(spec, config, inputs));
           }));
     }
   }

@@ -6,7 +6,7 @@
 namespace opwright {
 namespace {
 
-constexpr std::size_t kBandBytes = 16 << 10;
+std::size_t band_bytes = 16 << 10;
 
 bool is_intact(std::span<const std::byte> band, Device device) {
   // The copy starts at an address of the same parity, as the poison requires.
@@ -27,9 +27,11 @@ bool are_gaps_intact(const TensorView& tensor) {
 
 }  // namespace
 
+void drop_guard_bands() { band_bytes = 0; }
+
 GuardedTensor::GuardedTensor(const TensorDesc& desc, Device device, bool misaligned) {
-  const std::size_t start = kBandBytes + (misaligned ? size_of(desc.dtype) : 0);
-  buffer_ = Buffer(device, start + desc.storage_bytes() + kBandBytes);
+  const std::size_t start = band_bytes + (misaligned ? size_of(desc.dtype) : 0);
+  buffer_ = Buffer(device, start + desc.storage_bytes() + band_bytes);
   view_ = TensorView(buffer_.data() + start, desc, device);
   poison({buffer_.data(), buffer_.size()}, device);
 }
@@ -41,7 +43,7 @@ void GuardedTensor::assign(const TensorView& source) const {
 std::string GuardedTensor::trespass() const {
   const std::span<std::byte> storage = storage_of(view_);
   if (!is_intact({buffer_.data(), storage.data()}, view_.device)) return "before the start of";
-  if (!is_intact({storage.data() + storage.size(), kBandBytes}, view_.device)) {
+  if (!is_intact({storage.data() + storage.size(), band_bytes}, view_.device)) {
     return "past the end of";
   }
   return are_gaps_intact(view_) ? "" : "between the elements of";

@@ -25,4 +25,7 @@ class GuardedTensor {
   TensorView view_;
 };
 
+/// From now on tensors get no bands, which would hide an access out of bounds from a sanitizer.
+void drop_guard_bands();
+
 }  // namespace opwright

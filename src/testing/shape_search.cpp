@@ -1,5 +1,6 @@
 // Symbolic inference turns the specs into conditions on a few free extents, and a local search
-// then repairs a random choice of those until every condition holds.
+// then repairs a random choice of those until every condition holds. An extent that a rule equates
+// with a formula, such as a convolution's output height, is computed and not searched for.
 
 #include "testing/shape_search.hpp"
 
@@ -29,23 +30,31 @@ constexpr int kMostSteps = 4000;
 // Until then a move must help, which leaves the style's extents wherever the rules allow them.
 constexpr int kGreedySteps = 500;
 constexpr std::int64_t kLargestExtent = 1 << 16;
-constexpr double kMostElements = 1 << 24;
+constexpr std::int64_t kMostElements = 1 << 24;
+
+// A chain of formulas is seldom longer, and a cycle of them must end.
+constexpr int kMostSubstitutions = 8;
+
+using Definitions = std::vector<std::pair<Dim, Dim>>;
 
 class Search {
  public:
-  Search(const Symbols& symbols, const InputShapes& inputs, const Style& style, Random random)
+  Search(const Symbols& symbols, const InputShapes& inputs, const Style& style, Random random,
+         Definitions definitions)
       : symbols_(symbols),
         inputs_(inputs),
         style_(style),
         random_(random),
         free_(symbols.free_symbols()),
-        numbers_(symbols.numbers()) {
+        numbers_(symbols.numbers()),
+        definitions_(std::move(definitions)) {
     std::vector<std::int64_t> unused;
     for (const Dim symbol : free_) {
       if (unused.empty()) unused.assign(style.extents.begin(), style.extents.end());
       chosen_[symbol.id()] = pick(unused);
       std::erase(unused, chosen_[symbol.id()]);
     }
+    for (const auto& [symbol, value] : definitions_) std::erase(free_, symbol);
   }
 
   std::optional<std::vector<std::optional<Dims>>> run() {
@@ -83,7 +92,17 @@ class Search {
   }
 
   Values values() const {
-    return symbols_.values([&](std::size_t id) { return chosen_.at(id); });
+    std::map<std::size_t, std::int64_t> extents = chosen_;
+    for (int round = 0;; ++round) {
+      Values now = symbols_.values([&](std::size_t id) { return extents.at(id); });
+      bool is_settled = true;
+      for (const auto& [symbol, formula] : definitions_) {
+        const std::int64_t value = value_in(now, formula).value_or(0);
+        if (value >= 1 && value <= kMostElements)
+          is_settled &= std::exchange(extents[symbol.id()], value) == value;
+      }
+      if (is_settled || round == kMostSubstitutions) return now;
+    }
   }
 
   std::vector<std::optional<Dims>> shapes(const Values& values) const {
@@ -118,15 +137,27 @@ class Search {
   std::uint64_t draws_ = 0;
   DimList free_;
   std::vector<std::int64_t> numbers_;
+  Definitions definitions_;
   std::map<std::size_t, std::int64_t> chosen_;
 };
+
+DimList pinned_shape(const ConfigInput& input, Symbols& symbols) {
+  DimList dims;
+  for (const Extent& extent : input.shape) {
+    dims.push_back(extent.kind == Extent::Kind::value
+                       ? Dim(extent.expr.integer().value_or(0))
+                       : symbols.add(fmt::format("{}[{}]", input.name, dims.size())));
+  }
+  return dims;
+}
 
 }  // namespace
 
 std::vector<std::optional<Dims>> search_shapes(const OpSpec& spec, const OpSpec& other,
                                                const Attributes& attributes,
-                                               const std::vector<bool>& present, std::size_t style,
-                                               Random random) {
+                                               const std::vector<bool>& present,
+                                               const std::vector<ConfigInput>& pinned,
+                                               std::size_t style, Random random) {
   const Attributes ours = bind_attributes(spec, attributes);
   const Attributes theirs = bind_attributes(other, ours);
   std::string reason;
@@ -135,6 +166,8 @@ std::vector<std::optional<Dims>> search_shapes(const OpSpec& spec, const OpSpec&
       Symbols symbols;
       InputShapes inputs = symbolic_inputs(spec, other, rank, symbols);
       for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (const ConfigInput* input = find_named(pinned, spec.inputs[i].name))
+          inputs[i] = pinned_shape(*input, symbols);
         if (!present[i]) inputs[i].reset();
       }
       for (const auto& [rules, values] : {std::tie(spec, ours), std::tie(other, theirs)}) {
@@ -147,13 +180,19 @@ std::vector<std::optional<Dims>> search_shapes(const OpSpec& spec, const OpSpec&
           }
         }
       }
-      if (auto shapes = Search(symbols, inputs, kStyles.at(style), random).run())
-        return std::move(*shapes);
+      symbols.split_assumptions();
+      for (const Definitions& definitions : {symbols.definitions(), Definitions()}) {
+        if (auto shapes = Search(symbols, inputs, kStyles.at(style), random, definitions).run())
+          return std::move(*shapes);
+      }
     } catch (const Error& error) {
       if (reason.empty()) reason = fmt::format(": {}", error.what());
     }
   }
-  refuse("found no shapes that satisfy both the spec and the operator{}", reason);
+  refuse(
+      "found no shapes that satisfy both the spec and the operator{}; a config can give them under "
+      "'inputs'",
+      reason);
 }
 
 }  // namespace opwright

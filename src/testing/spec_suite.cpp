@@ -15,13 +15,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Oracle script_oracle(const fs::path& script, const OpSpec& spec, const Operator& op) {
-  return [script, spec = std::make_shared<const OpSpec>(spec), names = names_of(op.spec().outputs)](
-             const Call& call, Views inputs) {
-    std::map<std::string, Tensor> outputs;
-    for (auto& [name, tensor] : run_reference_script(script, *spec, call, inputs))
-      outputs[names.at(position_of(spec->outputs, name))] = std::move(tensor);
-    return outputs;
+enum class Asked : std::uint8_t { inputs, outputs };
+
+// The script has the spec's names for tensors, and a case has the operator's.
+Oracle script_oracle(const fs::path& file, const OpSpec& declared, const Operator& op,
+                     Asked asked = Asked::outputs) {
+  return [script = ReferenceScript::open(file), spec = std::make_shared<const OpSpec>(declared), op,
+          asked](const Call& call, Views inputs) {
+    const bool is_inputs = asked == Asked::inputs;
+    const auto side = is_inputs ? &OpSpec::inputs : &OpSpec::outputs;
+    std::map<std::string, Tensor> tensors;
+    for (auto& [name, tensor] :
+         is_inputs ? script->inputs(*spec, call, inputs) : script->outputs(*spec, call, inputs))
+      tensors[(op.spec().*side).at(position_of(*spec.*side, name)).name] = std::move(tensor);
+    return tensors;
   };
 }
 
@@ -79,6 +86,7 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
   }
 
   const Oracle oracle = script ? script_oracle(*script, spec, suite.op) : Oracle();
+  const Oracle input_maker = script ? script_oracle(*script, spec, op, Asked::inputs) : Oracle();
   for (const Config& config : tests.configs) {
     const auto found = golden.find(config.name);
     if (golden_path && found == golden.end())
@@ -87,6 +95,7 @@ void add_version(Suite& suite, const OpSpec& spec, const std::string& prefix) {
                                             : generated_cases(spec, config, op)) {
       test.name.insert(0, prefix);
       test.oracle = oracle;
+      if (found == golden.end()) test.input_maker = input_maker;
       if (test.obstacle.empty()) test.obstacle = obstacle;
       suite.cases.push_back(std::move(test));
     }

@@ -87,6 +87,30 @@ std::optional<Call> try_to_bind(const Operator& op, const Case& test) {
   }
 }
 
+Case with_made_inputs(const Operator& op, Case test) {
+  if (!test.input_maker || !test.obstacle.empty()) return test;
+  try {
+    const Trial made_up(op, test);
+    std::map<std::string, Tensor> made = test.input_maker(made_up.call(), made_up.inputs());
+    for (CaseInput& input : test.inputs) {
+      auto found = made.extract(input.name);
+      if (!found || input.data) continue;
+      const auto tensor = std::make_shared<const Tensor>(std::move(found.mapped()));
+      input.data = [tensor, dtype = input.desc.dtype] { return convert_elements(*tensor, dtype); };
+      if (tensor->shape == input.desc.shape) continue;
+      // What was derived from the old shape no longer holds.
+      input.desc = {input.desc.dtype, tensor->shape};
+      for (CaseOutput& output : test.outputs) output.shape.reset();
+      for (const AttributeSpec& attribute : op.spec().attributes) {
+        if (attribute.from_shape) test.attributes.erase(attribute.name);
+      }
+    }
+  } catch (const Error& error) {
+    test.obstacle = error.what();
+  }
+  return test;
+}
+
 Trial::Trial(const Operator& op, Case test)
     : op_(for_case(op, test)),
       test_(std::move(test)),

@@ -17,6 +17,10 @@ Call bind_case(const Operator& declared, const Case& test);
 /// Nothing where `bind_case` would throw.
 std::optional<Call> try_to_bind(const Operator& op, const Case& test);
 
+/// The case with what its `input_maker` gives for the inputs that have no data. A failure becomes
+/// its obstacle.
+Case with_made_inputs(const Operator& op, Case test);
+
 /// A case that is bound to an operator and has its inputs made. It judges any number of results,
 /// and computes what it expects only once.
 class Trial {

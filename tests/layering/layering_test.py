@@ -16,6 +16,7 @@ BUILDS_ON = {
     "formats": ["spec"],
     "sdk": ["expr"],
     "runtime": ["formats", "sdk"],
+    "triton": ["formats", "sdk"],
     "api": ["runtime"],
     "generate": ["formats"],
     "onnx/io": ["spec"],

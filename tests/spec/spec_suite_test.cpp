@@ -144,7 +144,7 @@ TEST(ShapeSearch, SatisfiesMultiplesRangesAndProducts) {
                                  {"mix", Attribute(std::vector<double>(80), {20, 4})}};
   for (std::size_t seed = 0; seed < 30; ++seed) {
     const auto shapes =
-        search_shapes(spec, spec, attributes, {true, true}, seed % kShapeStyles, Random(seed));
+        search_shapes(spec, spec, attributes, {true, true}, {}, seed % kShapeStyles, Random(seed));
     const Dims image = shapes[0].value_or(Dims());
     ASSERT_EQ(image.size(), 3);
     EXPECT_TRUE(image[0] <= 8 && image[1] % 96 == 0 && image[2] == 20) << to_string(image);
@@ -155,7 +155,7 @@ TEST(ShapeSearch, SatisfiesMultiplesRangesAndProducts) {
 TEST(ShapeSearch, FreeExtentsAreOddAndDiffer) {
   const OpSpec& spec = find_operator("CropAndResizeDynamic").spec();
   const Dims maps = search_shapes(spec, spec, {{"crop_height", 2}, {"crop_width", 2}}, {true, true},
-                                  0, Random(1))[0]
+                                  {}, 0, Random(1))[0]
                         .value_or(Dims());
   EXPECT_EQ(std::set(maps.begin(), maps.end()).size(), 4);
   EXPECT_EQ(product(maps) % 2, 1);

@@ -10,7 +10,7 @@ import torch
 from torch.autograd import forward_ad
 
 from opwright import _native
-from opwright.torch import _onnx
+from opwright.torch import _onnx, _torchscript
 from opwright.torch._gradient import RefusedGradient
 
 _TENSORS = _native.TorchTensors()
@@ -67,6 +67,7 @@ def _define(
         library.impl(name, kernels.run, backend)
     library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
     torch.library.register_fake(overload, kernels.fake, lib=library)
+    _torchscript.register(kernels.node, f"{library.ns}::{name}", kind.extra_arguments)
     return kernels
 
 
@@ -82,12 +83,19 @@ _PLAIN_KEYS = frozenset(map(_plain_keys, _BACKENDS))
 class _Kernels:
     """What PyTorch's dispatcher calls for one operator."""
 
+    # Those that come before the function's own.
+    extra_arguments = 0
+
     def __init__(self, function: _native.Function, overload: Any) -> None:
         self.function = function
         self.overload = overload
         is_own = overload.namespace == _OWN_NAMESPACE
-        self.onnx_domain = "ai.opwright" if is_own else function.domain
-        self.plugin_namespace = _OWN_NAMESPACE if is_own else function.namespace
+        self.node = _onnx.Node(
+            function,
+            _TENSORS,
+            "ai.opwright" if is_own else function.domain,
+            _OWN_NAMESPACE if is_own else function.namespace,
+        )
 
     def run(self, *arguments: Any) -> Any:
         return self.function.run(_TENSORS, arguments)
@@ -126,11 +134,10 @@ class _Kernels:
         )
 
     def export_to_onnx(self, arguments: tuple[Any, ...]) -> Any:
-        node = _onnx.Node(self.function, _TENSORS, self.onnx_domain, self.plugin_namespace)
-        return self._result(node.emit(self._inputs(arguments), arguments))
+        return self._result(self.node.emit(self._inputs(arguments), arguments))
 
     def _of_function(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return arguments
+        return arguments[self.extra_arguments :]
 
     def _inputs(self, arguments: tuple[Any, ...]) -> list[Any]:
         *first, last = arguments[: self.function.input_count]
@@ -144,6 +151,8 @@ class _Kernels:
 class _InstanceKernels(_Kernels):
     """The same, after a first argument that owns the node. It lasts as long as that tensor."""
 
+    extra_arguments = 1
+
     def __init__(self, function: _native.Function, overload: Any) -> None:
         super().__init__(function, overload)
         self.nodes: weakref.WeakKeyDictionary[torch.UntypedStorage, _native.Node] = (
@@ -156,9 +165,6 @@ class _InstanceKernels(_Kernels):
         if node is None:
             node = self.nodes.setdefault(owner, _native.Node(self.function, _TENSORS, own))
         return self.function.run(_TENSORS, own, node)
-
-    def _of_function(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return arguments[1:]
 
 
 def _new_size(output: int, bound: Any) -> Any:

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "formats/spec_file.hpp"
 #include "hosts/python/numpy_like.hpp"
 #include "hosts/python/run.hpp"
 #include "hosts/python/torch/infer.hpp"
@@ -89,6 +90,11 @@ void define(nb::module_& module) {
   module.def("load_library", [](const std::string& path) {
     const Library loaded = load_library(path);
     return nb::make_tuple(loaded.name, functions_of(loaded.operators));
+  });
+  module.def("tidy_spec", [](const std::string& text) {
+    const SpecFile file = read_specs("the derived spec", text);
+    file.diagnostics.throw_errors();
+    return print_specs(file.specs);
   });
   module.def("check_used_gpus", check_used_gpus);
   module.def("cuda_device_count", cuda_device_count);

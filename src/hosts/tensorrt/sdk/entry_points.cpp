@@ -65,19 +65,26 @@ std::vector<Plugin> with_second_names(const std::vector<Plugin>& listed) {
   return plugins;
 }
 
+// One with a namespace, since without that it could be taken for somebody else's.
 const Plugin* find_equivalent(const std::vector<Plugin>& plugins, const Plugin& wanted) {
   const auto found = std::ranges::find_if(plugins, [&](const Plugin& plugin) {
-    return &plugin.op.spec() == &wanted.op.spec() && plugin.interface == wanted.interface;
+    return &plugin.op.spec() == &wanted.op.spec() && plugin.interface == wanted.interface &&
+           !plugin.name_space.empty();
   });
   return found == plugins.end() ? nullptr : &*found;
 }
 
 struct Creators {
-  /// `exported` is what an engine may record these as.
-  Creators(std::vector<Plugin> listed, const std::vector<Plugin>& exported)
+  /// Replacements are given `exported`. An engine records each as one of those, or else of these.
+  explicit Creators(std::vector<Plugin> listed, const std::vector<Plugin>* exported = nullptr)
       : plugins(std::move(listed)) {
-    for (const Plugin& plugin : plugins)
-      creators.push_back(make_creator(plugin, find_equivalent(exported, plugin)).release());
+    for (const Plugin& plugin : plugins) {
+      const Plugin* recorded_as =
+          exported != nullptr ? find_equivalent(*exported, plugin) : nullptr;
+      if (exported != nullptr && recorded_as == nullptr)
+        recorded_as = find_equivalent(plugins, plugin);
+      creators.push_back(make_creator(plugin, recorded_as).release());
+    }
   }
 
   std::vector<Plugin> plugins;
@@ -87,8 +94,7 @@ struct Creators {
 // No creator is ever destroyed, since a registry may use it until the process has ended.
 const Creators& exports() {
   static const auto* const made = new Creators(
-      exported_plugins != nullptr ? with_second_names(exported_plugins()) : std::vector<Plugin>(),
-      {});
+      exported_plugins != nullptr ? with_second_names(exported_plugins()) : std::vector<Plugin>());
   return *made;
 }
 
@@ -97,7 +103,7 @@ const Creators& replacements(PluginList list) {
   static auto* const made = new std::map<PluginList, Creators>;
   const std::lock_guard lock(mutex);
   if (const auto found = made->find(list); found != made->end()) return found->second;
-  return made->try_emplace(list, list(), exports().plugins).first->second;
+  return made->try_emplace(list, list(), &exports().plugins).first->second;
 }
 
 AnyCreator* const* exported_creators(std::int32_t& count) noexcept {
