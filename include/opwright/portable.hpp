@@ -10,12 +10,12 @@
 
 #ifdef __CUDACC__
 #include "opwright/sdk/portable/cuda.cuh"
-/// Starts a kernel's function, which captures by value.
-#define OPWRIGHT_LAMBDA [=] __device__
 #else
 #include "opwright/sdk/portable/cpu.hpp"
-#define OPWRIGHT_LAMBDA [=]
 #endif
+
+/// Starts a kernel's function, which captures by value.
+#define OPWRIGHT_LAMBDA [=] OPWRIGHT_DEVICE
 
 namespace opwright::portable {
 inline namespace OPWRIGHT_THIS_DEVICE {

@@ -1,8 +1,10 @@
 """What `generate` writes and says, without building it."""
 
+import os
+
 import pytest
 from onnx import TensorProto, helper, save
-from projects import DATA, contents, opwright
+from projects import DATA, PREFIX, configure, contents, opwright
 
 SPEC = """\
 # My comment.
@@ -27,7 +29,10 @@ def test_a_project_is_small_and_keeps_the_specs_comments(tmp_path):
     assert "note" not in opwright("generate", "relu.yaml")
     project = tmp_path / "leaky_relu"
     sources = {"src/leaky_relu.cpp", "src/leaky_relu.cu"}
-    assert names_in(project) == {"CMakeLists.txt", "README.md", "spec.yaml"} | sources
+    assert (
+        names_in(project)
+        == {"CMakeLists.txt", "README.md", "pyproject.toml", "spec.yaml"} | sources
+    )
     assert (project / "spec.yaml").read_text() == SPEC
     assert sum(text.count(b"\n") for text in contents(project).values()) <= 80
 
@@ -43,6 +48,22 @@ def test_generating_again_only_adds_what_is_missing(tmp_path):
     after = contents(tmp_path)
     assert before.items() <= after.items()
     assert {path.name for path in after.keys() - before.keys()} == {"other.cpp", "other.cu"}
+
+
+def test_a_portable_project_has_one_source_however_often_it_is_generated(tmp_path):
+    for options in (["--portable"], []):
+        opwright("generate", "relu.yaml", "-o", "out", *options)
+        assert names_in(tmp_path / "out/src") == {"leaky_relu.portable.cpp"}
+
+
+def test_a_project_holds_no_path_and_still_finds_its_opwright(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", os.environ["PATH"].partition(":")[2])
+    opwright("generate", "relu.yaml", "-o", "out")
+    for text in contents(tmp_path / "out").values():
+        assert bytes(PREFIX) not in text and bytes(tmp_path) not in text
+    configure(tmp_path / "out", "-DOPWRIGHT_CUDA=OFF")
+    assert f"opwright_DIR:PATH={PREFIX}/" in (tmp_path / "out/build/CMakeCache.txt").read_text()
 
 
 def test_glue_replaces_no_file_of_the_users(tmp_path):

@@ -9,6 +9,7 @@ import onnxruntime
 PREFIX = Path(os.environ["OPWRIGHT_PREFIX"]).absolute()
 DATA = Path(__file__).parent / "data"
 os.environ["OPWRIGHT_ONNXRUNTIME"] = onnxruntime.__path__[0]
+os.environ["PATH"] = f"{PREFIX}/bin:{os.environ['PATH']}"  # A project asks the command where it is.
 
 
 def run(*command, status=0, cwd=None):

@@ -2,8 +2,11 @@
 
 import ctypes
 import importlib.metadata
+import os
+import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import onnxruntime
@@ -24,6 +27,12 @@ int main() {
   const float x[] = {1, 3};
   std::cout << opwright::group_norm({x, {1, 1, 2}}, 1, {.epsilon = 0}).as<float>()[0];
 }
+"""
+USE_OF_SNAKE = """
+import subprocess, sys, snake
+test = [sys.executable, "-m", "opwright", "test", sys.argv[1], "--device=cpu"]
+subprocess.run([*test, "--library", snake.library()], check=True)
+subprocess.run([*test, "--host=onnxruntime", "--library", snake.onnxruntime_library()], check=True)
 """
 
 
@@ -77,4 +86,33 @@ def test_a_generated_project_builds_against_it(tmp_path):
     assert (tmp_path / "build/libcopy_onnxruntime.so").exists(), output
     assert "copy_op::cpu is not implemented" in run(
         "ctest", "--test-dir", "build", "-V", "-R", "onnx"
+    )
+
+
+def test_a_generated_wheel_runs_once_its_project_is_gone(tmp_path):
+    example = Path(__file__).parents[2] / "examples/snake"
+    project = shutil.copytree(
+        example, tmp_path / "project", ignore=shutil.ignore_patterns("CMake*")
+    )
+    # The wheel's build must find opwright as a user's does, by its command.
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "HOME": str(tmp_path / "home")}
+    subprocess.run(
+        ["opwright", "generate", "spec.yaml", "-o", "."], cwd=project, env=environment, check=True
+    )
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    environment = os.environ | {"PATH": path}
+    subprocess.run([*pip, "wheel", "--no-deps", project], cwd=tmp_path, env=environment, check=True)
+    shutil.rmtree(project)
+
+    (wheel,) = tmp_path.glob("snake-*-py3-none-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        for content in map(archive.read, archive.namelist()):
+            assert bytes(tmp_path) not in content and sys.prefix.encode() not in content
+    subprocess.run([*pip, "install", "--no-index", wheel], check=True)
+    subprocess.run(
+        [sys.executable, "-c", USE_OF_SNAKE, example / "spec.yaml"],
+        cwd=tmp_path,
+        env=environment,
+        check=True,
     )

@@ -4,6 +4,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 onnxruntime = pytest.importorskip("onnxruntime")
+onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxscript")
 
 import opwright  # noqa: E402
@@ -62,3 +63,26 @@ def test_the_runtime_can_still_fuse_an_exported_model(tmp_path):
         (y,) = onnxruntime.InferenceSession(model, options).run(None, {"x": x.numpy()})
         wanted = torch.nn.functional.silu(torch.nn.functional.group_norm(x, 2))
         torch.testing.assert_close(torch.from_numpy(y), wanted)
+
+
+def test_the_torchscript_exporter_writes_the_same_nodes(exported, tmp_path):
+    model, proto = exported
+    names, path = ["a", "b", "c"], tmp_path / "model.onnx"
+    free = {"a": [0, 2], "b": [0], "c": [0]}
+    example = inputs_for(2, 5, "cpu")
+    torch.onnx.export(model, example, path, dynamo=False, input_names=names, dynamic_axes=free)
+
+    def ours(graph):
+        return [
+            (
+                node.op_type,
+                sorted(
+                    (each.name, onnx.helper.get_attribute_value(each)) for each in node.attribute
+                ),
+            )
+            for node in graph.node
+            if node.domain == "ai.opwright"
+        ]
+
+    assert ours(onnx.load(path).graph) == ours(proto.graph)
+    test_onnx_runtime_gives_the_same_at_another_shape((model, onnx.load(path)))

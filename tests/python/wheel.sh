@@ -7,7 +7,7 @@ wheel=${1:+$(realpath "$1")}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-git -C "$root" archive HEAD operators tests/python | tar x
+git -C "$root" archive HEAD examples/snake operators tests/python | tar x
 
 python3 -m venv venv
 pip() { venv/bin/pip --quiet --disable-pip-version-check "$@"; }

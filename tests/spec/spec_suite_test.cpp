@@ -152,6 +152,32 @@ TEST(ShapeSearch, SatisfiesMultiplesRangesAndProducts) {
   }
 }
 
+TEST(ShapeSearch, SolvesAConvolution) {
+  const OpSpec spec = load_specs("tests/spec/data/deformable_convolution.yaml").front();
+  const auto pair = [](std::int64_t a, std::int64_t b) { return Attribute(std::vector{a, b}); };
+  const Attributes strided = {
+      {"stride", pair(2, 3)}, {"dilation", pair(2, 1)}, {"group", 2}, {"deformable_group", 3}};
+  int with_windows = 0;
+  for (std::size_t seed = 0; seed < 30; ++seed) {
+    const Attributes attributes = seed % 2 == 0 ? strided : Attributes();
+    InputDescs inputs;
+    for (const auto& shape : search_shapes(spec, spec, attributes, std::vector(5, true), {},
+                                           seed % kShapeStyles, Random(seed)))
+      inputs.emplace_back(TensorDesc(DType::float32, shape.value_or(Dims())));
+    EXPECT_NO_THROW(bind_call(spec, inputs, attributes));
+    with_windows += inputs[3].value_or(TensorDesc()).shape.back() > 1 ? 1 : 0;
+  }
+  EXPECT_GT(with_windows, 20);
+}
+
+TEST(ShapeSearch, KeepsPinnedExtents) {
+  const OpSpec& spec = find_operator("CropAndResizeDynamic").spec();
+  const ConfigInput rois{spec.inputs[1].name, {parse_extent("21"), Extent(), parse_extent("4")}};
+  const auto shapes = search_shapes(spec, spec, {{"crop_height", 2}, {"crop_width", 2}},
+                                    {true, true}, {rois}, 0, Random(1));
+  EXPECT_EQ(shapes[0].value_or(Dims{0})[0], 21);
+}
+
 TEST(ShapeSearch, FreeExtentsAreOddAndDiffer) {
   const OpSpec& spec = find_operator("CropAndResizeDynamic").spec();
   const Dims maps = search_shapes(spec, spec, {{"crop_height", 2}, {"crop_width", 2}}, {true, true},

@@ -15,7 +15,7 @@ for version in 10.16.1.11 11.4.0.106; do
     touch "$packages/ready"
   fi
   echo "TensorRT $version"
-  for test in registry_test.py nvidia_plugin_test.py; do
+  for test in registry_test.py replacement_test.py nvidia_plugin_test.py; do
     PYTHONPATH=$packages .deps/venv/bin/python "tests/tensorrt/$test" "$1"
   done
 done

@@ -7,7 +7,7 @@ import torch
 
 
 def overload_of(operator: Any) -> Any:
-    """It takes `torch.ops.a.b`, one overload of that, or the result of `torch.library.custom_op`."""
+    """Of `torch.ops.a.b`, of one overload of that, or of a `torch.library.custom_op`."""
     overload = getattr(operator, "_opoverload", operator)
     overload = getattr(overload, "default", overload)
     if not isinstance(overload, torch._ops.OpOverload):

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/fail.hpp"
 #include "opwright/sdk/cuda/check.hpp"
 #include "opwright/sdk/portable/grid.hpp"
 
@@ -8,6 +9,9 @@ namespace opwright::portable {
 namespace {
 
 using gpu::kWarpSize;
+
+// One block takes a whole row, and counts its elements in 32 bits.
+constexpr std::int64_t kLongestReduction = 1 << 30;
 
 std::int64_t vector_lanes(DType dtype) {
   return gpu::kVectorBytes / static_cast<std::int64_t>(size_of(dtype));
@@ -35,16 +39,21 @@ Grid grid_of(const Rows& rows, std::span<const Operand> operands, bool reduces,
              const gpu::Properties& gpu) {
   Grid grid{.length = rows.length, .row_count = rows.count, .rank = rows.rank, .has_vectors = true};
   if (rows.count == 0) return grid;
-  for (int axis = 0; axis + 1 < rows.rank; ++axis)
+  for (int axis = 0; axis < rows.rank; ++axis)
     grid.extents[axis] = gpu::Divisor64(rows.shape[axis]);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (is_aligned(rows, operands[i])) {
       grid.aligned |= 1U << i;
+      if (operands[i].dtype == operands.front().dtype) grid.packed |= 1U << i;
     } else if (i == 0 || !is_broadcast(rows, operands[i])) {
       grid.has_vectors = false;
     }
   }
   const Operand& output = operands.front();
+  if (reduces && rows.length > kLongestReduction)
+    refuse("a GPU reduces at most {} elements along an axis, and not {}", kLongestReduction,
+           rows.length);
+  if (reduces && rows.length % vector_lanes(output.dtype) != 0) grid.has_vectors = false;
   grid.is_across_rows = reduces && output.step != 1 && rows.count >= kWarpSize / 4;
 
   std::int64_t packs =
@@ -52,7 +61,8 @@ Grid grid_of(const Rows& rows, std::span<const Operand> operands, bool reduces,
   // A call that cannot fill the GPU is quickest with a thread for each pack.
   const std::int64_t resident = std::int64_t{gpu.multiprocessors} * gpu.threads_per_multiprocessor;
   const bool is_large = packs * rows.count > resident / 2;
-  if (grid.has_vectors && is_large) packs = ceil_div(packs, kHeldVectors);
+  if (is_large || (reduces && packs > kMostRowThreads))
+    packs = ceil_div(packs, held_packs(grid.has_vectors, reduces));
 
   std::int64_t row_threads = packs;
   std::int64_t block = kMapThreads;
@@ -68,6 +78,8 @@ Grid grid_of(const Rows& rows, std::span<const Operand> operands, bool reduces,
     row_threads = round_up(packs, kWarpSize);  // Each of a warp's accesses then starts a sector.
   }
   grid.row_threads = gpu::Divisor64(row_threads);
+  grid.row_shift = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(row_threads - 1)));
+  grid.block_rows = static_cast<int>(block / row_threads);
   grid.shape = {.blocks = ceil_div(rows.count * row_threads, block),
                 .threads = static_cast<int>(block)};
   return grid;

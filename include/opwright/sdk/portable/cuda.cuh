@@ -25,6 +25,7 @@ void launch(const Params& params, const gpu::LaunchShape& shape, const gpu::Prop
 template <std::size_t N, typename Stages>
 struct RowParams {
   static constexpr int kMostThreads = Stages::kReduces ? kMostRowThreads : kMapThreads;
+  static constexpr bool kReduces = Stages::kReduces;
   using Inputs = std::make_index_sequence<N>;
   Grid grid;
   std::array<Operand, N + 1> operands;
@@ -34,7 +35,7 @@ struct RowParams {
 template <typename T, typename Params>
 __global__ void __launch_bounds__(Params::kMostThreads)
     row_kernel(const __grid_constant__ Params params) {
-  RowThread<T, typename Params::Inputs> thread(params.grid, params.operands);
+  RowThread<T, Params::kReduces, typename Params::Inputs> thread(params.grid, params.operands);
   gpu::await_previous_kernel();
   thread.run(params.stages);
 }

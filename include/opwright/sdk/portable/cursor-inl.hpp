@@ -30,17 +30,22 @@ class Cursor {
     line_bytes_ = operand.strides[0] * size * (tile.is_across_rows ? kLanes : 1);
     // Across rows, the hardware cannot guess that the next line is wanted.
     ahead_bytes_ = tile.is_across_rows ? line_bytes_ : kPrefetchBytes;
+    const bool is_next_line_near =
+        line_bytes_ > kPrefetchBytes && line_bytes_ <= kLongestCachedLine;
+    again_ahead_bytes_ = is_next_line_near ? line_bytes_ : ahead_bytes_;
   }
 
   HWY_INLINE void next_line() { start_ += line_bytes_; }
 
-  /// The vector that starts at this element of the line. Lanes from `count` on are not read.
-  HWY_INLINE Floats load(std::int64_t element, int count) const {
+  /// The vector that starts at this element of the line. Lanes from `count` on are not read. While
+  /// a line is read again from the cache, memory would be idle, so the next line is asked for.
+  HWY_INLINE Floats load(std::int64_t element, int count, bool is_again) const {
+    const std::int64_t ahead = is_again ? again_ahead_bytes_ : ahead_bytes_;
     char* const at = start_ + element * element_bytes_;
     if (HWY_LIKELY(lane_step_ == 1 && count == kLanes)) {
-      if (dtype_ == DType::float32) return load_whole(reinterpret_cast<float*>(at));
-      if (dtype_ == DType::float16) return load_whole(reinterpret_cast<Half*>(at));
-      return load_whole(reinterpret_cast<BFloat16*>(at));
+      if (dtype_ == DType::float32) return load_whole(reinterpret_cast<float*>(at), ahead);
+      if (dtype_ == DType::float16) return load_whole(reinterpret_cast<Half*>(at), ahead);
+      return load_whole(reinterpret_cast<BFloat16*>(at), ahead);
     }
     if (lane_step_ == 0) return Floats(read(dtype_, at, 0));
     return load_lanes(dtype_, at, lane_step_, count);
@@ -58,6 +63,7 @@ class Cursor {
 
  private:
   static constexpr std::int64_t kPrefetchBytes = 2048;
+  static constexpr std::int64_t kLongestCachedLine = 128 << 10;
 
   HWY_INLINE static float read(DType dtype, void* at, std::int64_t offset) {
     return with_float_type(dtype, at, [=](auto* data) { return static_cast<float>(data[offset]); });
@@ -65,12 +71,14 @@ class Cursor {
 
   // Rounding to bfloat16 could carry a NaN's payload into its sign.
   HWY_INLINE static Floats without_payloads(const Floats& value) {
-    return where(value == value, value, NAN);  // NOLINT(misc-redundant-expression)
+    return each(
+        [](Part x) OPWRIGHT_INLINE { return hn::IfThenElse(hn::IsNaN(x), hn::Set(Tag(), NAN), x); },
+        value);
   }
 
   template <typename T>
-  HWY_INLINE Floats load_whole(const T* from) const {
-    simd::prefetch(from, ahead_bytes_ / std::int64_t{sizeof(T)}, kLanes);
+  HWY_INLINE Floats load_whole(const T* from, std::int64_t ahead_bytes) const {
+    simd::prefetch(reinterpret_cast<const char*>(from), ahead_bytes, kLanes * sizeof(T));
     Floats value;
     for_each_part(
         [&](int i) OPWRIGHT_INLINE { value.parts[i] = simd::load(Tag(), from + i * kPartLanes); });
@@ -131,6 +139,7 @@ class Cursor {
   std::int64_t element_bytes_;
   std::int64_t line_bytes_;
   std::int64_t ahead_bytes_;
+  std::int64_t again_ahead_bytes_;
   DType dtype_;
   bool streams_;
 };

@@ -8,6 +8,7 @@
 
 #include "opwright/sdk/atomic.hpp"
 #include "opwright/sdk/portable/rows.hpp"
+#include "opwright/sdk/portable/stages.hpp"
 
 namespace opwright::portable {
 
@@ -131,11 +132,7 @@ struct Gather<T, N, Function, std::index_sequence<kInput...>> {
       : output(output), inputs{Elements<T>(inputs[kInput])...}, function(function) {}
 
   template <typename... Index>
-#ifdef __CUDACC__
-  __device__
-#endif
-      void
-      operator()(Index... index) const {
+  OPWRIGHT_DEVICE void operator()(Index... index) const {
     output.set(function(inputs[kInput]..., index...), index...);
   }
 

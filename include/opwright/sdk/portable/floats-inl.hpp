@@ -15,6 +15,7 @@
 #include <cmath>
 
 #include "opwright/sdk/cpu/simd-inl.hpp"
+#include "opwright/sdk/portable/sine.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace opwright::portable::HWY_NAMESPACE {
@@ -127,15 +128,34 @@ HWY_INLINE hn::Mask<Tag> is_positive_and_finite(Part x) {
   return hn::And(hn::Gt(x, hn::Zero(Tag())), hn::IsFinite(x));
 }
 
-OPWRIGHT_UNARY(sin, within(is_at_most(hn::Abs(x), 39000), x, hn::Sin(Tag(), x), sinf))
-OPWRIGHT_UNARY(cos, within(is_at_most(hn::Abs(x), 39000), x, hn::Cos(Tag(), x), cosf))
 OPWRIGHT_UNARY(exp, within(is_at_most(x, 88), x, hn::Exp(Tag(), x), expf))
 OPWRIGHT_UNARY(log, within(is_positive_and_finite(x), x, hn::Log(Tag(), x), logf))
 OPWRIGHT_UNARY(tanh, within(hn::IsFinite(x), x, hn::Tanh(Tag(), x), tanhf))
+OPWRIGHT_BINARY(
+    Floats, flip_sign_if_odd,
+    hn::Xor(a, hn::BitCast(Tag(), hn::ShiftLeft<31>(hn::BitCast(hn::RebindToUnsigned<Tag>(), b)))))
 
 #undef OPWRIGHT_UNARY
 #undef OPWRIGHT_BINARY
 
+inline Floats fma(const Floats& a, const Floats& b, const Floats& c) {
+  return each([](Part x, Part y, Part z) OPWRIGHT_INLINE { return hn::MulAdd(x, y, z); }, a, b, c);
+}
+
+template <int kQuarters>
+Floats sine(const Floats& x) {
+  const auto without_fma = [](Part angle) OPWRIGHT_INLINE {
+    return kQuarters == 0 ? hn::Sin(Tag(), angle) : hn::Cos(Tag(), angle);
+  };
+  const auto mend = [](Part angle, Part result) OPWRIGHT_INLINE {
+    return within(is_at_most(hn::Abs(angle), kLargestAngle), angle, result,
+                  kQuarters == 0 ? sinf : cosf);
+  };
+  return each(mend, x, HWY_NATIVE_FMA ? reduced_sine<kQuarters>(x) : each(without_fma, x));
+}
+
+inline Floats sin(const Floats& x) { return sine<0>(x); }
+inline Floats cos(const Floats& x) { return sine<1>(x); }
 inline Floats rsqrt(const Floats& x) { return 1 / sqrt(x); }
 
 inline Floats sigmoid(const Floats& x) {

@@ -3,6 +3,8 @@
 
 #include <type_traits>
 
+#include "opwright/sdk/portable/sine.hpp"
+
 namespace opwright::portable {
 inline namespace on_cuda {
 
@@ -10,9 +12,14 @@ template <typename Lane, int kCount>
 struct Lanes {
   template <typename Function, typename... Arguments>
   __device__ static Lanes each(Function function, const Arguments&... arguments) {
+    return of([&](int i) { return function(arguments.lanes[i]...); });
+  }
+
+  template <typename Function>
+  __device__ static Lanes of(Function function) {
     Lanes result;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) result.lanes[i] = function(arguments.lanes[i]...);
+    for (int i = 0; i < kCount; ++i) result.lanes[i] = function(i);
     return result;
   }
 
@@ -41,43 +48,21 @@ __device__ inline float square_root(float x) {
 __device__ inline float least(float a, float b) { return a < b || isnan(a) ? a : b; }
 __device__ inline float largest(float a, float b) { return a > b || isnan(a) ? a : b; }
 
-/// Up to here, three terms of pi reduce an angle exactly enough.
-inline constexpr float kLargestAngle = 39000;
-
-/// sin(x + kQuarters * pi / 2), by Cody and Waite's reduction and a minimax polynomial. It takes
-/// half as many instructions as `sinf`, which would make a 16-bit kernel wait for arithmetic.
-template <int kQuarters>
-__device__ float sine(float x) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves a whole number in the low bits.
-  constexpr float kOverPi = 0.318309886F;
-  const float rounded =
-      kQuarters == 0 ? fmaf(x, kOverPi, kRounder) : fmaf(x, kOverPi, 0.5F) + kRounder;
-  const float half_turns = kQuarters == 0 ? rounded - kRounder : rounded - kRounder - 0.5F;
-  float rest = fmaf(half_turns, -3.14159274F, x);
-  rest = fmaf(half_turns, 8.74227766e-08F, rest);
-  rest = fmaf(half_turns, 3.43019883e-15F, rest);
-  rest = __uint_as_float(__float_as_uint(rest) ^ __float_as_uint(rounded) << 31);
-  const float square = rest * rest;
-  float series = fmaf(2.60386673e-06F, square, -0.000198087801F);
-  series = fmaf(fmaf(series, square, 0.0083330553F), square, -0.166666597F);
-  return fmaf(series * square, rest, rest);
-}
-
 template <int kQuarters>
 __device__ __noinline__ float sine_of_any(float x) {
-  if (fabsf(x) <= kLargestAngle) return sine<kQuarters>(x);
   return kQuarters == 0 ? sinf(x) : cosf(x);
 }
 
-template <int kQuarters, int kCount>
-__device__ Lanes<float, kCount> sines(const Lanes<float, kCount>& x) {
-  using Result = Lanes<float, kCount>;
+template <int kQuarters, typename Floats>
+__device__ Floats sine(const Floats& x) {
   float size = 0;
 #pragma unroll
   for (const float lane : x.lanes) size = fmaxf(size, fabsf(lane));
-  if (size > kLargestAngle)
-    return Result::each([](float a) { return sine_of_any<kQuarters>(a); }, x);
-  return Result::each([](float a) { return sine<kQuarters>(a); }, x);
+  if (size <= kLargestAngle) return reduced_sine<kQuarters>(x);
+  const auto mend = [](float angle, float result) {
+    return fabsf(angle) > kLargestAngle ? sine_of_any<kQuarters>(angle) : result;
+  };
+  return Floats::each(mend, x, reduced_sine<kQuarters>(x));
 }
 
 }  // namespace math
@@ -141,12 +126,17 @@ struct Floats : Lanes<float, kCount> {
   OPWRIGHT_BINARY(Mask<kCount>, Truths, operator>=, a >= b)
   OPWRIGHT_BINARY(Mask<kCount>, Truths, operator==, a == b)
   OPWRIGHT_BINARY(Mask<kCount>, Truths, operator!=, a != b)
+  OPWRIGHT_BINARY(Floats, Base, flip_sign_if_odd,
+                  __uint_as_float(__float_as_uint(a) ^ __float_as_uint(b) << 31))
 
 #undef OPWRIGHT_UNARY
 #undef OPWRIGHT_BINARY
 
-  __device__ friend Floats sin(const Floats& x) { return math::sines<0>(x); }
-  __device__ friend Floats cos(const Floats& x) { return math::sines<1>(x); }
+  __device__ friend Floats fma(const Floats& a, const Floats& b, const Floats& c) {
+    return Base::each([](float x, float y, float z) { return fmaf(x, y, z); }, a, b, c);
+  }
+  __device__ friend Floats sin(const Floats& x) { return math::sine<0>(x); }
+  __device__ friend Floats cos(const Floats& x) { return math::sine<1>(x); }
 };
 
 template <int kCount>

@@ -84,7 +84,9 @@ class Lines<std::index_sequence<kInput...>> {
     } else {
       for (std::int64_t i = 0; i < tile_.length; i += step()) {
         const int count = lanes_at(i);
-        output_.store(stages.first(inputs_[kInput].load(i, count)..., totals...), i, count);
+        output_.store(
+            stages.first(inputs_[kInput].load(i, count, sizeof...(Totals) > 0)..., totals...), i,
+            count);
       }
     }
   }
@@ -97,7 +99,8 @@ class Lines<std::index_sequence<kInput...>> {
       for (const auto end = std::min(i + kBlockVectors * step(), tile_.length); i < end;
            i += step()) {
         const int count = lanes_at(i);
-        Floats value = function(inputs_[kInput].load(i, count)..., totals...);
+        Floats value =
+            function(inputs_[kInput].load(i, count, sizeof...(Totals) > 0)..., totals...);
         if (HWY_UNLIKELY(count < kLanes && !tile_.is_across_rows))
           value = where(first_lanes(count), value, kIdentity<kReducer>);
         block = combine<kReducer>(block, value);
@@ -116,7 +119,9 @@ class Lines<std::index_sequence<kInput...>> {
 template <typename Kernel>
 HWY_FLATTEN void run_tile(const void* erased, const Tile& tile) {
   const Kernel& kernel = *static_cast<const Kernel*>(erased);
-  Lines<typename Kernel::Inputs>(tile, kernel.operands).run(kernel.stages);
+  // A copy, which the stores cannot be taken to change.
+  const auto stages = kernel.stages;
+  Lines<typename Kernel::Inputs>(tile, kernel.operands).run(stages);
 }
 
 template <typename Kernel>

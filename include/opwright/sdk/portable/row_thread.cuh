@@ -29,12 +29,12 @@ __device__ float combine_lanes(float value, int width) {
 }
 
 /// Over the threads of a row. Each stage has its own shared memory, so one barrier is enough.
-template <Reducer kReducer, int kStage>
+template <Reducer kReducer, int kStage, bool kMayBeAcrossRows>
 __device__ float combine_threads(float value, const Grid& grid) {
-  __shared__ float partials[kMostRowThreads];
+  __shared__ float partials[kMayBeAcrossRows ? kMostRowThreads : gpu::kWarpSize];
   const int threads = static_cast<int>(grid.row_threads.value());
   const int lane = threadIdx.x % gpu::kWarpSize;
-  if (grid.is_across_rows) {
+  if (kMayBeAcrossRows && grid.is_across_rows) {
     partials[threadIdx.x] = value;
     __syncthreads();
     value = partials[lane];
@@ -50,133 +50,148 @@ __device__ float combine_threads(float value, const Grid& grid) {
 }
 
 /// `T` is the output's type where packs are vectors, and otherwise AnyFloat.
-template <typename T, typename Indices>
+template <typename T, bool kReduces, typename Indices>
 class RowThread;
 
-template <typename T, std::size_t... kInput>
-class RowThread<T, std::index_sequence<kInput...>> {
+template <typename T, bool kReduces, std::size_t... kInput>
+class RowThread<T, kReduces, std::index_sequence<kInput...>> {
   static constexpr int kInputs = sizeof...(kInput);
   static constexpr bool kHasVectors = !std::is_same_v<T, AnyFloat>;
   using Stored = std::conditional_t<kHasVectors, T, float>;
   static constexpr int kLanes = kHasVectors ? gpu::kVectorSize<Stored> : kScatteredLanes;
-  static constexpr int kHeld = kHasVectors ? kHeldVectors : 1;
+  static constexpr int kHeld = held_packs(kHasVectors, kReduces);
+  /// Holding a weight through the reductions would take the registers of more threads.
+  static constexpr int kHeldInputs = kReduces ? 1 : kInputs;
   using Values = Floats<kLanes>;
-  using Held = std::conditional_t<kHasVectors, gpu::Vector<Stored>, Values>;
+  using Vector = gpu::Vector<Stored>;
+  using Index = std::conditional_t<kReduces, int, std::int64_t>;
 
  public:
   __device__ RowThread(const Grid& grid, const std::array<Operand, kInputs + 1>& operands)
       : grid_(grid), operands_(operands) {
-    auto [row, place] = grid.row_threads.divide(gpu::grid_thread());
-    if (grid.is_across_rows) {
-      row = std::int64_t{blockIdx.x} * gpu::kWarpSize + threadIdx.x % gpu::kWarpSize;
-      place = threadIdx.x / gpu::kWarpSize;
-    }
+    auto [row, place] = find_place();
     // A thread past the last row has no elements, but still takes part in reductions.
-    first_ = row >= grid.row_count ? grid.length : kHasVectors ? place * kLanes : place;
-    for (int axis = 0; axis + 1 < grid.rank; ++axis) {
+    first_ =
+        row >= grid.row_count ? length() : static_cast<Index>(place) * (kHasVectors ? kLanes : 1);
+    if (grid.rank == 1) {
+      add_to_offsets(0, row);
+      return;
+    }
+#pragma unroll 1
+    for (int axis = 0; axis < grid.rank; ++axis) {
       const auto [rest, index] = grid.extents[axis].divide(row);
       add_to_offsets(axis, index);
       row = rest;
     }
-    add_to_offsets(grid.rank - 1, row);
   }
 
   template <typename Stages>
   __device__ void run(const Stages& stages) {
     hold(first_);
-    run_stages<Stages::kReduces>(stages);
+    run_stages(stages);
   }
 
  private:
   /// Its first element, and how many it has.
   struct Pack {
-    std::int64_t first;
+    Index first;
     int count;
   };
+
+  /// This thread's row, and its place among that row's threads.
+  __device__ gpu::Divisor64::Result find_place() const {
+    if constexpr (!kReduces) return grid_.row_threads.divide(gpu::grid_thread());
+    const std::int64_t first_row = std::int64_t{blockIdx.x} * grid_.block_rows;
+    if (!kHasVectors && grid_.is_across_rows)
+      return {first_row + threadIdx.x % gpu::kWarpSize, threadIdx.x / gpu::kWarpSize};
+    return {first_row + (threadIdx.x >> grid_.row_shift),
+            threadIdx.x & ((1 << grid_.row_shift) - 1)};
+  }
 
   __device__ void add_to_offsets(int axis, std::int64_t index) {
 #pragma unroll
     for (int i = 0; i <= kInputs; ++i) offsets_[i] += index * operands_[i].strides[axis];
   }
 
-  __device__ std::int64_t lane_gap() const { return kHasVectors ? 1 : grid_.row_threads.value(); }
-  __device__ std::int64_t pack_gap() const { return grid_.row_threads.value() * kLanes; }
+  __device__ Index length() const { return static_cast<Index>(grid_.length); }
+  __device__ Index threads() const { return static_cast<Index>(grid_.row_threads.value()); }
+  __device__ Index lane_gap() const { return kHasVectors ? 1 : threads(); }
+  __device__ Index pack_gap() const { return threads() * kLanes; }
 
-  __device__ Pack pack_at(std::int64_t first) const {
-    const std::int64_t left = grid_.length - first;
-    if (left > (kLanes - 1) * lane_gap()) return {first, kLanes};
+  __device__ Pack pack_at(Index first) const {
+    const Index left = length() - first;
     if (left <= 0) return {first, 0};
+    if ((kHasVectors && kReduces) || left > (kLanes - 1) * lane_gap()) return {first, kLanes};
     if (kHasVectors) return {first, static_cast<int>(left)};
     return {first, static_cast<int>(grid_.row_threads.divide(left - 1).quotient) + 1};
   }
 
-  __device__ bool is_aligned(int operand, Pack pack) const {
-    return kHasVectors && (grid_.aligned >> operand & 1) != 0 && pack.count == kLanes;
-  }
-
-  __device__ bool is_vector(int operand, Pack pack) const {
-    return is_aligned(operand, pack) && operands_[operand].dtype == dtype_of<Stored>;
+  __device__ static bool is_among(unsigned operands, int operand, Pack pack) {
+    return kHasVectors && (operands >> operand & 1) != 0 && pack.count == kLanes;
   }
 
   __device__ Stored* vector_at(int operand, Pack pack) const {
     return static_cast<Stored*>(operands_[operand].data) + offsets_[operand] + pack.first;
   }
 
+  /// Calls `visit(lane, address)` for each element of the pack. A whole one needs no tests.
+  template <typename E, typename Visit>
+  __device__ void for_each_lane(int operand, E* data, Pack pack, Visit visit) const {
+    const std::int64_t step = operands_[operand].step;
+    E* address = data + offsets_[operand] + pack.first * step;
+    const auto visit_first = [&](int count) {
+#pragma unroll
+      for (int lane = 0; lane < kLanes; ++lane) {
+        if (lane < count) visit(lane, address);
+        address = gpu::advanced(address, step * lane_gap());
+      }
+    };
+    if (!kHasVectors && pack.count == kLanes) return visit_first(kLanes);
+    visit_first(pack.count);
+  }
+
   __device__ Values load_lanes(int i, Pack pack) const {
     const Operand& operand = operands_[i];
     if (operand.data == nullptr) return operand.constant;
-    return with_float_type(operand.dtype, operand.data, [&]<typename E>(const E* from) -> Values {
-      from += offsets_[i] + pack.first * operand.step;
-      if (operand.step == 0) return static_cast<float>(*from);
-      Values values;
+    return with_float_type(operand.dtype, operand.data, [&]<typename E>(const E* data) -> Values {
+      if (operand.step == 0) return static_cast<float>(data[offsets_[i]]);
       if constexpr (kHasVectors && sizeof(E) > sizeof(Stored)) {
-        if (is_aligned(i, pack)) {
+        if (is_among(grid_.aligned, i, pack)) {
+          const E* from = data + offsets_[i] + pack.first;
           const auto low = gpu::Vector<E>::load(from), high = gpu::Vector<E>::load(from + 4);
-#pragma unroll
-          for (int lane = 0; lane < kLanes; ++lane)
-            values.lanes[lane] = lane < 4 ? low[lane] : high[lane - 4];
-          return values;
+          return Values::of([&](int lane) { return lane < 4 ? low[lane] : high[lane - 4]; });
         }
       }
       gpu::Vector<E, 1> lanes[kLanes] = {};
-#pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) {
-        if (lane < pack.count) lanes[lane] = gpu::Vector<E, 1>::load(from);
-        from = gpu::advanced(from, operand.step * lane_gap());
-      }
-#pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) values.lanes[lane] = lanes[lane][0];
-      return values;
+      for_each_lane(i, data, pack,
+                    [&](int lane, const E* from) { lanes[lane] = gpu::Vector<E, 1>::load(from); });
+      return Values::of([&](int lane) { return lanes[lane][0]; });
     });
   }
 
   __device__ void store(const Values& values, Pack pack) const {
     if constexpr (kHasVectors) {
       if (pack.count == kLanes)
-        return Held::rounded([&](int lane) { return values.lanes[lane]; })
+        return Vector::rounded([&](int lane) { return values.lanes[lane]; })
             .store(vector_at(0, pack));
     }
-    const Operand& output = operands_[0];
-    with_float_type(
-        kHasVectors ? dtype_of<Stored> : output.dtype, output.data, [&]<typename E>(E* to) {
-          to += offsets_[0] + pack.first * output.step;
-#pragma unroll
-          for (int lane = 0; lane < kLanes; ++lane) {
-            if (lane < pack.count)
-              gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; }).store(to);
-            to = gpu::advanced(to, output.step * lane_gap());
-          }
-        });
+    const DType dtype = kHasVectors ? dtype_of<Stored> : operands_[0].dtype;
+    with_float_type(dtype, operands_[0].data, [&]<typename E>(E* data) {
+      for_each_lane(0, data, pack, [&](int lane, E* to) {
+        gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; }).store(to);
+      });
+    });
   }
 
-  __device__ void hold(std::int64_t first) {
+  __device__ void hold(Index first) {
 #pragma unroll
     for (int slot = 0; slot < kHeld; ++slot) {
       const Pack pack = pack_at(first + slot * pack_gap());
 #pragma unroll
-      for (int i = 0; i < kInputs; ++i) {
+      for (int i = 0; i < kHeldInputs; ++i) {
         if constexpr (kHasVectors) {
-          if (is_vector(i + 1, pack)) held_[slot][i] = Held::load(vector_at(i + 1, pack));
+          if (is_among(grid_.packed, i + 1, pack))
+            held_[slot][i] = Vector::load(vector_at(i + 1, pack));
         } else if (pack.count > 0) {
           held_[slot][i] = load_lanes(i + 1, pack);
         }
@@ -184,39 +199,44 @@ class RowThread<T, std::index_sequence<kInput...>> {
     }
   }
 
-  __device__ Values input(int i, int slot, Pack pack) const {
+  template <int kIndex>
+  __device__ Values input(int slot, Pack pack) const {
     if constexpr (kHasVectors) {
-      if (!is_vector(i + 1, pack)) return load_lanes(i + 1, pack);
-      Values values;
-#pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) values.lanes[lane] = held_[slot][i][lane];
-      return values;
-    } else {
-      return held_[slot][i];
+      if (is_among(grid_.packed, kIndex + 1, pack)) {
+        Vector vector;
+        if constexpr (kIndex < kHeldInputs) {
+          vector = held_[slot][kIndex];
+        } else {
+          vector = Vector::load(vector_at(kIndex + 1, pack));
+        }
+        return Values::of([&](int lane) { return vector[lane]; });
+      }
+    } else if constexpr (kIndex < kHeldInputs) {
+      return held_[slot][kIndex];
     }
+    return load_lanes(kIndex + 1, pack);
   }
 
   /// Calls `use(function(inputs..., totals...), pack)` for each of this thread's packs. Without
   /// reductions, a row has so many threads that each holds all of its packs.
-  template <bool kMayRepeat, typename Use, typename Function, typename... Totals>
-  __device__ void for_each_pack(bool is_first_stage, Use use, const Function& function,
-                                Totals... totals) {
-    const std::int64_t round = kHeld * pack_gap();
-    const bool repeats = kMayRepeat && first_ + round < grid_.length;
-    for (std::int64_t first = first_;; first += round) {
-      if (repeats && !(is_first_stage && first == first_)) hold(first);
+  template <typename Use, typename Function, typename... Totals>
+  __device__ void for_each_pack(Use use, const Function& function, Totals... totals) {
+    const Index round = kHeld * pack_gap();
+    const bool repeats = kReduces && first_ + round < length();
+    for (Index first = first_;; first += round) {
+      if (repeats && (sizeof...(Totals) > 0 || first != first_)) hold(first);
 #pragma unroll
       for (int slot = 0; slot < kHeld; ++slot) {
         const Pack pack = pack_at(first + slot * pack_gap());
-        if (pack.count > 0) use(function(input(kInput, slot, pack)..., Values(totals)...), pack);
+        if (pack.count == 0) return;
+        use(function(input<kInput>(slot, pack)..., Values(totals)...), pack);
       }
-      if (!repeats || first + round >= grid_.length) return;
+      if (!repeats || first + round >= length()) return;
     }
   }
 
-  template <bool kMayRepeat, typename Stages, typename... Totals>
+  template <typename Stages, typename... Totals>
   __device__ void run_stages(const Stages& stages, Totals... totals) {
-    constexpr int kStage = sizeof...(Totals);
     if constexpr (Stages::kReduces) {
       constexpr Reducer kReducer = Stages::kReducer;
       float total = kIdentity<kReducer>;
@@ -228,19 +248,20 @@ class RowThread<T, std::index_sequence<kInput...>> {
         }
         total = combine<kReducer>(total, part);
       };
-      for_each_pack<true>(kStage == 0, add, stages.first.function, totals...);
-      run_stages<true>(stages.rest, totals..., combine_threads<kReducer, kStage>(total, grid_));
+      for_each_pack(add, stages.first.function, totals...);
+      total = combine_threads<kReducer, sizeof...(Totals), !kHasVectors>(total, grid_);
+      run_stages(stages.rest, totals..., total);
     } else {
-      const auto write = [&](const Values& values, Pack pack) { store(values, pack); };
-      for_each_pack<kMayRepeat>(kStage == 0, write, stages.first, totals...);
+      for_each_pack([&](const Values& values, Pack pack) { store(values, pack); }, stages.first,
+                    totals...);
     }
   }
 
   const Grid& grid_;
   const std::array<Operand, kInputs + 1>& operands_;
-  std::int64_t first_;
+  Index first_;
   std::int64_t offsets_[kInputs + 1] = {};
-  Held held_[kHeld][kInputs];
+  std::conditional_t<kHasVectors, Vector, Values> held_[kHeld][kHeldInputs];
 };
 
 }  // namespace on_cuda

@@ -6,6 +6,13 @@
 
 #include "opwright/host_device.hpp"
 
+/// Marks a function that only the kernels of a portable source call.
+#ifdef __CUDACC__
+#define OPWRIGHT_DEVICE __device__
+#else
+#define OPWRIGHT_DEVICE
+#endif
+
 namespace opwright::portable {
 
 enum class Reducer : std::uint8_t { sum, max, min };

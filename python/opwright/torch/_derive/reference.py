@@ -75,7 +75,8 @@ def script(example: Example, spec: dict[str, Any], defined_in: str, folder: Path
 def _loading(defined_in: str, folder: Path) -> tuple[str, str]:
     """The imports, and the statement. A file is named from the script's folder."""
     if Path(defined_in).is_file():
-        path = f"str(Path(__file__).parent / {os.path.relpath(Path(defined_in).resolve(), folder.resolve())!r})"
+        relative = os.path.relpath(Path(defined_in).resolve(), folder.resolve())
+        path = f"str(Path(__file__).parent / {relative!r})"
         if defined_in.endswith(".py"):
             return "import runpy\nfrom pathlib import Path", f"DEFINITIONS = runpy.run_path({path})"
         return "from pathlib import Path", f"torch.ops.load_library({path})"

@@ -66,7 +66,7 @@ def _name_of(dtype: torch.dtype) -> str:
 
 
 class _Types:
-    """The tensors of the first float's type vary together, over the types that the operator runs."""
+    """The tensors of the first float's type vary together, over the types that work."""
 
     def __init__(self, example: Example, results: list[torch.Tensor]) -> None:
         self._inputs = {name: tensor.dtype for name, tensor in example.tensors.items()}
