@@ -11,11 +11,11 @@ require:
 triton:
   file: swiglu.py
   function: swiglu
-  arguments: {width: W / 2}
-  grid: [prod(rows), "ceil_div(width, BLOCK)"]
+  arguments: {count: prod(y), width: W / 2}
+  grid: ["ceil_div(count, BLOCK)"]
   configs:
     - {BLOCK: 1024, num_warps: 4}
-    - {BLOCK: 256, num_warps: 1}
+    - {BLOCK: 256, num_warps: 4}
     - {BLOCK: 4096, num_warps: 8}
 tests:
   reference_script: swiglu_reference.py

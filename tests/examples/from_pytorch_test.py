@@ -12,7 +12,7 @@ import torch
 from projects import ROOT, build, run
 
 SOURCE = ROOT / "tests/examples/data/own_operators.py"
-OPERATORS = runpy.run_path(SOURCE)
+OPERATORS = runpy.run_path(str(SOURCE))
 KERNEL = """
 #include <opwright/portable.hpp>
 #include "operators.hpp"

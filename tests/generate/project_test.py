@@ -134,7 +134,8 @@ def test_each_library_stands_alone(project):
     run(*check, native, "opwright_library")
     run(*check, onnxruntime, "opwright_library", "RegisterCustomOps")
     for library in tensorrt:
-        run(*check, library, "opwright_library", "get*Creators", "setLoggerFinder", "opwright_t*")
+        ours = ["opwright_library", "opwright_tensorrt_*", "opwright_replace_nvidia_plugins"]
+        run(*check, library, "get*Creators", "setLoggerFinder", *ours)
 
 
 @pytest.mark.parametrize(

@@ -99,21 +99,29 @@ TEST_F(SpecSuite, RunsGoldenCases) {
 
 TEST_F(SpecSuite, RunsTheReferenceScript) {
   setenv("PATH", PYTHON_FOLDER, 1);
-  write("scatter.py", kScatterScript);
-  Suite suite = load(kScatter);
-  EXPECT_THAT(suite.notes, testing::Contains(HasSubstr("will run the reference script")));
-  suite.cases.resize(1);
-  EXPECT_THAT(failures(suite), ElementsAre(""));
-  write("scatter.py", replaced(kScatterScript, "np.add", "np.subtract"));
-  EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("output: ")));
-  write("scatter.py", replaced(kScatterScript, "== \"add\"", "== \"mul\""));
+  // A script is read once, and lives as long as its suite.
+  const auto with_script = [&](const std::string& script) {
+    write("scatter.py", script);
+    Suite suite = load(kScatter);
+    suite.cases.resize(1);
+    return suite;
+  };
+  EXPECT_THAT(with_script(kScatterScript).notes,
+              testing::Contains(HasSubstr("will run the reference script")));
+  EXPECT_THAT(failures(with_script(kScatterScript)), ElementsAre(""));
+  EXPECT_THAT(failures(with_script(replaced(kScatterScript, "np.add", "np.subtract"))),
+              ElementsAre(HasSubstr("output: ")));
+  EXPECT_THAT(failures(with_script(replaced(kScatterScript, "\"result\"", "\"other\""))),
+              ElementsAre(HasSubstr("nothing to compare")));
+
+  const Suite suite = with_script(replaced(kScatterScript, "== \"add\"", "== \"mul\""));
   EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("AssertionError")));
   // TensorRT's host would skip the case for an error of that kind.
   Trial trial(suite.op, suite.cases[0]);
-  EXPECT_THAT([&] { trial.judge({}); }, testing::Throws<Error>(testing::Property(
-                                            &Error::kind, testing::Ne(ErrorKind::unavailable))));
-  write("scatter.py", replaced(kScatterScript, "\"result\"", "\"other\""));
-  EXPECT_THAT(failures(suite), ElementsAre(HasSubstr("nothing to compare")));
+  const std::vector<TensorView> outputs(1);
+  EXPECT_THAT(
+      [&] { trial.judge(outputs); },
+      testing::Throws<Error>(testing::Property(&Error::kind, testing::Ne(ErrorKind::unavailable))));
 }
 
 TEST_F(SpecSuite, FailsWhereTheSpecAndTheOperatorDisagree) {
@@ -153,7 +161,7 @@ TEST(ShapeSearch, SatisfiesMultiplesRangesAndProducts) {
 }
 
 TEST(ShapeSearch, SolvesAConvolution) {
-  const OpSpec spec = load_specs("tests/spec/data/deformable_convolution.yaml").front();
+  const OpSpec spec = load_specs("tests/spec/data/rules/deformable_convolution.yaml").front();
   const auto pair = [](std::int64_t a, std::int64_t b) { return Attribute(std::vector{a, b}); };
   const Attributes strided = {
       {"stride", pair(2, 3)}, {"dilation", pair(2, 1)}, {"group", 2}, {"deformable_group", 3}};

@@ -50,10 +50,18 @@ def field_names(creator):
 class ReplacementTest(unittest.TestCase):
     def test_both_interfaces_are_replaced_and_record_their_own_identity(self):
         registry = trt.get_plugin_registry()
-        self.assertTrue(registry.load_library(str(NVIDIAS)))
-        self.assertIn("spatial_scale", field_names(registry.get_creator("ROIAlign_TRT", "2")))
         with tempfile.TemporaryDirectory() as folder:
             library = ctypes.CDLL(str(build(Path(folder))))
+        # TensorRT removes what `load_library` has brought only together with its library.
+        handle = registry.load_library(str(NVIDIAS))
+        self.assertEqual(library.opwright_replace_nvidia_plugins(None), 1)
+
+        # The lean runtime lacks initLibNvInferPlugins, so this registers a creator as that does.
+        ctypes.CDLL(str(NVIDIAS))
+        theirs = registry.get_creator("ROIAlign_TRT", "2")
+        registry.deregister_library(handle)
+        self.assertTrue(registry.register_creator(theirs, ""))
+        self.assertIn("spatial_scale", field_names(registry.get_creator("ROIAlign_TRT", "2")))
         self.assertEqual(library.opwright_replace_nvidia_plugins(None), 0)
 
         old, new = (registry.get_creator("ROIAlign_TRT", version) for version in "12")

@@ -10,6 +10,7 @@ namespace {
 
 using gpu::kWarpSize;
 
+constexpr std::int64_t kStripElements = kWarpSize * kScalarLanes;
 // One block takes a whole row, and counts its elements in 32 bits.
 constexpr std::int64_t kLongestReduction = 1 << 30;
 
@@ -33,36 +34,53 @@ std::int64_t power_of_two_from(std::int64_t value) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
 }
 
+Packing packing_of(const Rows& rows, std::span<const Operand> operands, bool reduces) {
+  const Operand& output = operands.front();
+  const auto are_all = [&](auto suits) {
+    return suits(output) && std::ranges::all_of(operands.subspan(1), [&](const Operand& input) {
+             return suits(input) || is_broadcast(rows, input);
+           });
+  };
+  // A reduction's kernel spends no registers on a vector that is partly outside its row.
+  const bool has_whole_vectors = !reduces || rows.length % vector_lanes(output.dtype) == 0;
+  if (has_whole_vectors && are_all([&](const Operand& each) { return is_aligned(rows, each); }))
+    return Packing::vectors;
+  const bool fills_a_strip = rows.length > kStripElements / 2;
+  if (fills_a_strip && are_all([](const Operand& each) { return each.step == 1; }))
+    return Packing::strips;
+  return Packing::scattered;
+}
+
 }  // namespace
 
 Grid grid_of(const Rows& rows, std::span<const Operand> operands, bool reduces,
              const gpu::Properties& gpu) {
-  Grid grid{.length = rows.length, .row_count = rows.count, .rank = rows.rank, .has_vectors = true};
-  if (rows.count == 0) return grid;
-  for (int axis = 0; axis < rows.rank; ++axis)
-    grid.extents[axis] = gpu::Divisor64(rows.shape[axis]);
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (is_aligned(rows, operands[i])) {
-      grid.aligned |= 1U << i;
-      if (operands[i].dtype == operands.front().dtype) grid.packed |= 1U << i;
-    } else if (i == 0 || !is_broadcast(rows, operands[i])) {
-      grid.has_vectors = false;
-    }
-  }
-  const Operand& output = operands.front();
+  if (rows.count == 0) return {};
   if (reduces && rows.length > kLongestReduction)
     refuse("a GPU reduces at most {} elements along an axis, and not {}", kLongestReduction,
            rows.length);
-  if (reduces && rows.length % vector_lanes(output.dtype) != 0) grid.has_vectors = false;
-  grid.is_across_rows = reduces && output.step != 1 && rows.count >= kWarpSize / 4;
+  const Operand& output = operands.front();
+  Grid grid{.packing = packing_of(rows, operands, reduces),
+            .is_across_rows = reduces && output.step != 1 && rows.count >= kWarpSize / 4,
+            .rank = rows.rank,
+            .length = rows.length,
+            .row_count = rows.count};
+  for (int axis = 0; rows.rank > 1 && axis < rows.rank; ++axis)
+    grid.extents[axis] = gpu::Divisor64(rows.shape[axis]);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const bool has_vectors = is_aligned(rows, operands[i]);
+    const bool is_packed = grid.packing == Packing::vectors ? has_vectors : operands[i].step == 1;
+    if (has_vectors) grid.aligned |= 1U << i;
+    if (is_packed && operands[i].dtype == output.dtype) grid.packed |= 1U << i;
+  }
 
-  std::int64_t packs =
-      ceil_div(rows.length, grid.has_vectors ? vector_lanes(output.dtype) : kScatteredLanes);
+  std::int64_t packs = ceil_div(
+      rows.length, grid.packing == Packing::vectors ? vector_lanes(output.dtype) : kScalarLanes);
   // A call that cannot fill the GPU is quickest with a thread for each pack.
   const std::int64_t resident = std::int64_t{gpu.multiprocessors} * gpu.threads_per_multiprocessor;
-  const bool is_large = packs * rows.count > resident / 2;
-  if (is_large || (reduces && packs > kMostRowThreads))
-    packs = ceil_div(packs, held_packs(grid.has_vectors, reduces));
+  if (packs * rows.count > resident / 2 || (reduces && packs > kMostRowThreads))
+    packs = ceil_div(packs, held_packs(grid.packing, reduces));
+  if (grid.packing == Packing::strips) packs = round_up(packs, kWarpSize);
 
   std::int64_t row_threads = packs;
   std::int64_t block = kMapThreads;

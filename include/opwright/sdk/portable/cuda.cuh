@@ -27,15 +27,17 @@ struct RowParams {
   static constexpr int kMostThreads = Stages::kReduces ? kMostRowThreads : kMapThreads;
   static constexpr bool kReduces = Stages::kReduces;
   using Inputs = std::make_index_sequence<N>;
+  /// First, so that reading the grid brings what they have captured into the constant cache.
+  Stages stages;
   Grid grid;
   std::array<Operand, N + 1> operands;
-  Stages stages;
 };
 
-template <typename T, typename Params>
+template <Packing kPacking, typename T, typename Params>
 __global__ void __launch_bounds__(Params::kMostThreads)
     row_kernel(const __grid_constant__ Params params) {
-  RowThread<T, Params::kReduces, typename Params::Inputs> thread(params.grid, params.operands);
+  RowThread<kPacking, T, Params::kReduces, typename Params::Inputs> thread(params.grid,
+                                                                           params.operands);
   gpu::await_previous_kernel();
   thread.run(params.stages);
 }
@@ -44,13 +46,18 @@ template <std::size_t N, typename Stages>
 void run_rows(const Context& context, const Operands<N>& operands, const Stages& stages) {
   using Params = RowParams<N, Stages>;
   const gpu::Properties& gpu = current_gpu();
-  const Params params{grid_of(operands.rows, operands.all, Stages::kReduces, gpu), operands.all,
-                      stages};
-  const auto launch_as = [&]<typename T>(std::type_identity<T>) {
-    launch<Params, row_kernel<T, Params>>(params, params.grid.shape, gpu, context.stream);
-  };
-  if (params.grid.has_vectors) return dispatch_float(operands.all[0].dtype, launch_as);
-  launch_as(std::type_identity<AnyFloat>());
+  const Params params{stages, grid_of(operands.rows, operands.all, Stages::kReduces, gpu),
+                      operands.all};
+  const Grid& grid = params.grid;
+  if (grid.packing == Packing::scattered)
+    return launch<Params, row_kernel<Packing::scattered, float, Params>>(params, grid.shape, gpu,
+                                                                         context.stream);
+  dispatch_float(operands.all[0].dtype, [&]<typename T>(std::type_identity<T>) {
+    const auto start = grid.packing == Packing::vectors
+                           ? launch<Params, row_kernel<Packing::vectors, T, Params>>
+                           : launch<Params, row_kernel<Packing::strips, T, Params>>;
+    start(params, grid.shape, gpu, context.stream);
+  });
 }
 
 /// The indices along the last axis that one thread takes. They share the work of finding the

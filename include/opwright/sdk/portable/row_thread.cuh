@@ -5,84 +5,39 @@
 
 #include "opwright/sdk/cuda/vector.cuh"
 #include "opwright/sdk/portable/elements.hpp"
-#include "opwright/sdk/portable/floats.cuh"
-#include "opwright/sdk/portable/grid.hpp"
-#include "opwright/sdk/portable/stages.hpp"
+#include "opwright/sdk/portable/row_reduction.cuh"
 
 namespace opwright::portable {
 inline namespace on_cuda {
 
-template <Reducer kReducer>
-__device__ float combine(float a, float b) {
-  if constexpr (kReducer == Reducer::sum) return a + b;
-  return kReducer == Reducer::max ? math::largest(a, b) : math::least(a, b);
-}
-
-/// Over each run of `width` lanes, which is a power of two.
-template <Reducer kReducer>
-__device__ float combine_lanes(float value, int width) {
-#pragma unroll
-  for (int gap = gpu::kWarpSize / 2; gap > 0; gap /= 2) {
-    if (gap < width) value = combine<kReducer>(value, __shfl_xor_sync(gpu::kAllLanes, value, gap));
-  }
-  return value;
-}
-
-/// Over the threads of a row. Each stage has its own shared memory, so one barrier is enough.
-template <Reducer kReducer, int kStage, bool kMayBeAcrossRows>
-__device__ float combine_threads(float value, const Grid& grid) {
-  __shared__ float partials[kMayBeAcrossRows ? kMostRowThreads : gpu::kWarpSize];
-  const int threads = static_cast<int>(grid.row_threads.value());
-  const int lane = threadIdx.x % gpu::kWarpSize;
-  if (kMayBeAcrossRows && grid.is_across_rows) {
-    partials[threadIdx.x] = value;
-    __syncthreads();
-    value = partials[lane];
-    for (int warp = 1; warp < threads; ++warp)
-      value = combine<kReducer>(value, partials[warp * gpu::kWarpSize + lane]);
-    return value;
-  }
-  if (threads <= gpu::kWarpSize) return combine_lanes<kReducer>(value, threads);
-  partials[threadIdx.x / gpu::kWarpSize] = combine_lanes<kReducer>(value, gpu::kWarpSize);
-  __syncthreads();
-  const bool has_warp = lane * gpu::kWarpSize < threads;
-  return combine_lanes<kReducer>(has_warp ? partials[lane] : kIdentity<kReducer>, gpu::kWarpSize);
-}
-
-/// `T` is the output's type where packs are vectors, and otherwise AnyFloat.
-template <typename T, bool kReduces, typename Indices>
+/// `T` is the output's type, which scattered packs do not use.
+template <Packing kPacking, typename T, bool kReduces, typename Indices>
 class RowThread;
 
-template <typename T, bool kReduces, std::size_t... kInput>
-class RowThread<T, kReduces, std::index_sequence<kInput...>> {
+template <Packing kPacking, typename T, bool kReduces, std::size_t... kInput>
+class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
   static constexpr int kInputs = sizeof...(kInput);
-  static constexpr bool kHasVectors = !std::is_same_v<T, AnyFloat>;
-  using Stored = std::conditional_t<kHasVectors, T, float>;
-  static constexpr int kLanes = kHasVectors ? gpu::kVectorSize<Stored> : kScatteredLanes;
-  static constexpr int kHeld = held_packs(kHasVectors, kReduces);
-  /// Holding a weight through the reductions would take the registers of more threads.
-  static constexpr int kHeldInputs = kReduces ? 1 : kInputs;
+  static constexpr bool kHasVectors = kPacking == Packing::vectors;
+  static constexpr bool kIsScattered = kPacking == Packing::scattered;
+  static constexpr int kLanes = kHasVectors ? gpu::kVectorSize<T> : kScalarLanes;
+  static constexpr int kHeld = held_packs(kPacking, kReduces);
   using Values = Floats<kLanes>;
-  using Vector = gpu::Vector<Stored>;
   using Index = std::conditional_t<kReduces, int, std::int64_t>;
+  /// As it was loaded, since converting it would wait for it before the next is asked for.
+  template <typename E>
+  using Loaded = std::array<gpu::Vector<E, 1>, kLanes>;
+  using Held = std::conditional_t<kHasVectors, gpu::Vector<T>,
+                                  std::conditional_t<kIsScattered, Values, Loaded<T>>>;
 
  public:
+  /// It reads no tensor, so it can run while the kernel before this one still does.
   __device__ RowThread(const Grid& grid, const std::array<Operand, kInputs + 1>& operands)
       : grid_(grid), operands_(operands) {
-    auto [row, place] = find_place();
+    const auto [row, place] = find_place();
     // A thread past the last row has no elements, but still takes part in reductions.
     first_ =
-        row >= grid.row_count ? length() : static_cast<Index>(place) * (kHasVectors ? kLanes : 1);
-    if (grid.rank == 1) {
-      add_to_offsets(0, row);
-      return;
-    }
-#pragma unroll 1
-    for (int axis = 0; axis < grid.rank; ++axis) {
-      const auto [rest, index] = grid.extents[axis].divide(row);
-      add_to_offsets(axis, index);
-      row = rest;
-    }
+        gpu::settled(row < grid.row_count ? first_element(static_cast<Index>(place)) : length());
+    find_rows(row);
   }
 
   template <typename Stages>
@@ -102,85 +57,144 @@ class RowThread<T, kReduces, std::index_sequence<kInput...>> {
   __device__ gpu::Divisor64::Result find_place() const {
     if constexpr (!kReduces) return grid_.row_threads.divide(gpu::grid_thread());
     const std::int64_t first_row = std::int64_t{blockIdx.x} * grid_.block_rows;
-    if (!kHasVectors && grid_.is_across_rows)
+    if (kIsScattered && grid_.is_across_rows)
       return {first_row + threadIdx.x % gpu::kWarpSize, threadIdx.x / gpu::kWarpSize};
     return {first_row + (threadIdx.x >> grid_.row_shift),
             threadIdx.x & ((1 << grid_.row_shift) - 1)};
   }
 
-  __device__ void add_to_offsets(int axis, std::int64_t index) {
+  __device__ static Index first_element(Index place) {
+    if (kPacking != Packing::strips) return kHasVectors ? place * kLanes : place;
+    const Index lane = place & (gpu::kWarpSize - 1);
+    return (place - lane) * kLanes + lane;
+  }
+
+  __device__ void find_rows(std::int64_t row) {
+    std::int64_t offsets[kInputs + 1] = {};
+    const auto advance = [&](int axis, std::int64_t index) {
 #pragma unroll
-    for (int i = 0; i <= kInputs; ++i) offsets_[i] += index * operands_[i].strides[axis];
+      for (int i = 0; i <= kInputs; ++i) offsets[i] += index * operands_[i].strides[axis];
+    };
+    if (grid_.rank == 1) {
+      advance(0, row);
+    } else {
+#pragma unroll 1
+      for (int axis = 0; axis < grid_.rank; ++axis) {
+        const auto [rest, index] = grid_.extents[axis].divide(row);
+        advance(axis, index);
+        row = rest;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i <= kInputs; ++i) {
+      const int shift = operands_[i].dtype == DType::float32 ? 2 : 1;
+      rows_[i] = gpu::settled(static_cast<char*>(operands_[i].data) + (offsets[i] << shift));
+    }
   }
 
   __device__ Index length() const { return static_cast<Index>(grid_.length); }
   __device__ Index threads() const { return static_cast<Index>(grid_.row_threads.value()); }
-  __device__ Index lane_gap() const { return kHasVectors ? 1 : threads(); }
   __device__ Index pack_gap() const { return threads() * kLanes; }
+  __device__ Index lane_gap() const {
+    return kHasVectors ? 1 : kIsScattered ? threads() : gpu::kWarpSize;
+  }
 
   __device__ Pack pack_at(Index first) const {
     const Index left = length() - first;
     if (left <= 0) return {first, 0};
     if ((kHasVectors && kReduces) || left > (kLanes - 1) * lane_gap()) return {first, kLanes};
-    if (kHasVectors) return {first, static_cast<int>(left)};
-    return {first, static_cast<int>(grid_.row_threads.divide(left - 1).quotient) + 1};
+    const auto more =
+        kIsScattered ? grid_.row_threads.divide(left - 1).quotient : (left - 1) / lane_gap();
+    return {first, static_cast<int>(more) + 1};
   }
 
-  __device__ static bool is_among(unsigned operands, int operand, Pack pack) {
-    return kHasVectors && (operands >> operand & 1) != 0 && pack.count == kLanes;
+  __device__ bool is_packed(int operand, Pack pack) const {
+    return (grid_.packed >> operand & 1) != 0 && (!kHasVectors || pack.count == kLanes);
   }
 
-  __device__ Stored* vector_at(int operand, Pack pack) const {
-    return static_cast<Stored*>(operands_[operand].data) + offsets_[operand] + pack.first;
-  }
+  __device__ T* row_of(int operand) const { return reinterpret_cast<T*>(rows_[operand]); }
 
-  /// Calls `visit(lane, address)` for each element of the pack. A whole one needs no tests.
-  template <typename E, typename Visit>
-  __device__ void for_each_lane(int operand, E* data, Pack pack, Visit visit) const {
-    const std::int64_t step = operands_[operand].step;
-    E* address = data + offsets_[operand] + pack.first * step;
+  /// Calls `visit(lane, address)` for each element of the pack. A whole one needs no tests, and in
+  /// a dense row, each address is at a constant distance from the first.
+  template <bool kIsDense, typename E, typename Visit>
+  __device__ void for_each_lane(E* row, std::int64_t step, Pack pack, Visit visit) const {
+    E* address = row + pack.first * step;
     const auto visit_first = [&](int count) {
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
         if (lane < count) visit(lane, address);
-        address = gpu::advanced(address, step * lane_gap());
+        address = kIsDense ? address + lane_gap() : gpu::advanced(address, step * lane_gap());
       }
     };
-    if (!kHasVectors && pack.count == kLanes) return visit_first(kLanes);
+    if (!kHasVectors && (kIsDense || kIsScattered) && pack.count == kLanes)
+      return visit_first(kLanes);
     visit_first(pack.count);
   }
 
-  __device__ Values load_lanes(int i, Pack pack) const {
+  template <bool kIsDense, typename E>
+  __device__ Loaded<E> load_lanes(const E* row, std::int64_t step, Pack pack) const {
+    Loaded<E> lanes = {};
+    for_each_lane<kIsDense>(row, step, pack, [&](int lane, const E* from) {
+      lanes[lane] = gpu::Vector<E, 1>::load(from);
+    });
+    return lanes;
+  }
+
+  template <typename E>
+  __device__ static Values widened(const Loaded<E>& lanes) {
+    return Values::of([&](int lane) { return lanes[lane][0]; });
+  }
+
+  __device__ static Values widened(const gpu::Vector<T>& vector) {
+    return Values::of([&](int lane) { return vector[lane]; });
+  }
+
+  __device__ Held load_packed(int i, Pack pack) const {
+    if constexpr (kHasVectors) {
+      return Held::load(row_of(i) + pack.first);
+    } else {
+      return load_lanes<true>(row_of(i), 1, pack);
+    }
+  }
+
+  __device__ Values load_any(int i, Pack pack) const {
     const Operand& operand = operands_[i];
     if (operand.data == nullptr) return operand.constant;
-    return with_float_type(operand.dtype, operand.data, [&]<typename E>(const E* data) -> Values {
-      if (operand.step == 0) return static_cast<float>(data[offsets_[i]]);
-      if constexpr (kHasVectors && sizeof(E) > sizeof(Stored)) {
-        if (is_among(grid_.aligned, i, pack)) {
-          const E* from = data + offsets_[i] + pack.first;
-          const auto low = gpu::Vector<E>::load(from), high = gpu::Vector<E>::load(from + 4);
+    return with_float_type(operand.dtype, rows_[i], [&]<typename E>(const E* row) -> Values {
+      if (operand.step == 0) return gpu::Vector<E, 1>::load(row)[0];
+      if constexpr (kHasVectors && sizeof(E) > sizeof(T)) {
+        if ((grid_.aligned >> i & 1) != 0 && pack.count == kLanes) {
+          const auto low = gpu::Vector<E>::load(row + pack.first);
+          const auto high = gpu::Vector<E>::load(row + pack.first + 4);
           return Values::of([&](int lane) { return lane < 4 ? low[lane] : high[lane - 4]; });
         }
       }
-      gpu::Vector<E, 1> lanes[kLanes] = {};
-      for_each_lane(i, data, pack,
-                    [&](int lane, const E* from) { lanes[lane] = gpu::Vector<E, 1>::load(from); });
-      return Values::of([&](int lane) { return lanes[lane][0]; });
+      return widened(load_lanes<false>(row, operand.step, pack));
     });
   }
 
   __device__ void store(const Values& values, Pack pack) const {
-    if constexpr (kHasVectors) {
-      if (pack.count == kLanes)
-        return Vector::rounded([&](int lane) { return values.lanes[lane]; })
-            .store(vector_at(0, pack));
-    }
-    const DType dtype = kHasVectors ? dtype_of<Stored> : operands_[0].dtype;
-    with_float_type(dtype, operands_[0].data, [&]<typename E>(E* data) {
-      for_each_lane(0, data, pack, [&](int lane, E* to) {
-        gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; }).store(to);
+    const auto store_lane = [&]<typename E>(int lane, E* to) {
+      gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; }).store(to);
+    };
+    if constexpr (kIsScattered) {
+      with_float_type(operands_[0].dtype, rows_[0], [&](auto* row) {
+        for_each_lane<false>(row, operands_[0].step, pack, store_lane);
       });
-    });
+    } else if (kHasVectors && pack.count == kLanes) {
+      gpu::Vector<T>::rounded([&](int lane) {
+        return values.lanes[lane];
+      }).store(row_of(0) + pack.first);
+    } else {
+      for_each_lane<true>(row_of(0), 1, pack, store_lane);
+    }
+  }
+
+  /// Holding all of a weight through the reductions would take the registers of more threads. Its
+  /// first pack is all that a small call has, and loading that late would add to the call's
+  /// latency.
+  __device__ static bool is_held(int slot, int input) {
+    return !kReduces || input == 0 || (slot == 0 && input == 1 && !kIsScattered);
   }
 
   __device__ void hold(Index first) {
@@ -188,33 +202,24 @@ class RowThread<T, kReduces, std::index_sequence<kInput...>> {
     for (int slot = 0; slot < kHeld; ++slot) {
       const Pack pack = pack_at(first + slot * pack_gap());
 #pragma unroll
-      for (int i = 0; i < kHeldInputs; ++i) {
-        if constexpr (kHasVectors) {
-          if (is_among(grid_.packed, i + 1, pack))
-            held_[slot][i] = Vector::load(vector_at(i + 1, pack));
-        } else if (pack.count > 0) {
-          held_[slot][i] = load_lanes(i + 1, pack);
+      for (int i = 0; i < kInputs; ++i) {
+        if (!is_held(slot, i) || pack.count == 0) continue;
+        if constexpr (kIsScattered) {
+          held_[slot][i] = load_any(i + 1, pack);
+        } else if (is_packed(i + 1, pack)) {
+          held_[slot][i] = load_packed(i + 1, pack);
         }
       }
     }
   }
 
-  template <int kIndex>
-  __device__ Values input(int slot, Pack pack) const {
-    if constexpr (kHasVectors) {
-      if (is_among(grid_.packed, kIndex + 1, pack)) {
-        Vector vector;
-        if constexpr (kIndex < kHeldInputs) {
-          vector = held_[slot][kIndex];
-        } else {
-          vector = Vector::load(vector_at(kIndex + 1, pack));
-        }
-        return Values::of([&](int lane) { return vector[lane]; });
-      }
-    } else if constexpr (kIndex < kHeldInputs) {
-      return held_[slot][kIndex];
+  __device__ Values input(int i, int slot, Pack pack) const {
+    if constexpr (kIsScattered) {
+      if (is_held(slot, i)) return held_[slot][i];
+    } else if (is_packed(i + 1, pack)) {
+      return is_held(slot, i) ? widened(held_[slot][i]) : widened(load_packed(i + 1, pack));
     }
-    return load_lanes(kIndex + 1, pack);
+    return load_any(i + 1, pack);
   }
 
   /// Calls `use(function(inputs..., totals...), pack)` for each of this thread's packs. Without
@@ -229,7 +234,7 @@ class RowThread<T, kReduces, std::index_sequence<kInput...>> {
       for (int slot = 0; slot < kHeld; ++slot) {
         const Pack pack = pack_at(first + slot * pack_gap());
         if (pack.count == 0) return;
-        use(function(input<kInput>(slot, pack)..., Values(totals)...), pack);
+        use(function(input(kInput, slot, pack)..., Values(totals)...), pack);
       }
       if (!repeats || first + round >= length()) return;
     }
@@ -249,7 +254,7 @@ class RowThread<T, kReduces, std::index_sequence<kInput...>> {
         total = combine<kReducer>(total, part);
       };
       for_each_pack(add, stages.first.function, totals...);
-      total = combine_threads<kReducer, sizeof...(Totals), !kHasVectors>(total, grid_);
+      total = combine_threads<kReducer, sizeof...(Totals), kIsScattered>(total, grid_);
       run_stages(stages.rest, totals..., total);
     } else {
       for_each_pack([&](const Values& values, Pack pack) { store(values, pack); }, stages.first,
@@ -260,8 +265,9 @@ class RowThread<T, kReduces, std::index_sequence<kInput...>> {
   const Grid& grid_;
   const std::array<Operand, kInputs + 1>& operands_;
   Index first_;
-  std::int64_t offsets_[kInputs + 1] = {};
-  std::conditional_t<kHasVectors, Vector, Values> held_[kHeld][kHeldInputs];
+  /// The start of this thread's row in each operand.
+  char* rows_[kInputs + 1];
+  Held held_[kHeld][kInputs];
 };
 
 }  // namespace on_cuda

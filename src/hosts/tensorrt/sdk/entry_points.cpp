@@ -127,8 +127,12 @@ void replace(nv::IPluginRegistry& registry, const Plugin& plugin, AnyCreator& cr
   if (current == &creator) return;
   // This fails for one in a parent registry, which ours then hides.
   if (current != nullptr) registry.deregisterCreator(*current);
-  if (!registry.registerCreator(creator, name_space))
-    refuse("TensorRT would not register {} version {}", name, plugin.version);
+  if (!registry.registerCreator(creator, name_space)) {
+    refuse(
+        "TensorRT would not register {} version {}. If loadLibrary brought the one that it has, "
+        "deregister that library first",
+        name, plugin.version);
+  }
 }
 
 }  // namespace
