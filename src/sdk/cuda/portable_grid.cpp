@@ -45,9 +45,10 @@ Packing packing_of(const Rows& rows, std::span<const Operand> operands, bool red
   const bool has_whole_vectors = !reduces || rows.length % vector_lanes(output.dtype) == 0;
   if (has_whole_vectors && are_all([&](const Operand& each) { return is_aligned(rows, each); }))
     return Packing::vectors;
-  const bool fills_a_strip = rows.length > kStripElements / 2;
-  if (fills_a_strip && are_all([](const Operand& each) { return each.step == 1; }))
-    return Packing::strips;
+  if (!are_all([](const Operand& each) { return each.step == 1; })) return Packing::scattered;
+  if (has_whole_vectors && is_aligned(rows, output) && size_of(output.dtype) == 2)
+    return Packing::shifted;
+  if (rows.length > kStripElements / 2) return Packing::strips;
   return Packing::scattered;
 }
 
@@ -75,7 +76,7 @@ Grid grid_of(const Rows& rows, std::span<const Operand> operands, bool reduces,
   }
 
   std::int64_t packs = ceil_div(
-      rows.length, grid.packing == Packing::vectors ? vector_lanes(output.dtype) : kScalarLanes);
+      rows.length, grid.packing <= Packing::shifted ? vector_lanes(output.dtype) : kScalarLanes);
   // A call that cannot fill the GPU is quickest with a thread for each pack.
   const std::int64_t resident = std::int64_t{gpu.multiprocessors} * gpu.threads_per_multiprocessor;
   if (packs * rows.count > resident / 2 || (reduces && packs > kMostRowThreads))

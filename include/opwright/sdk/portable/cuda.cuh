@@ -48,15 +48,16 @@ void run_rows(const Context& context, const Operands<N>& operands, const Stages&
   const gpu::Properties& gpu = current_gpu();
   const Params params{stages, grid_of(operands.rows, operands.all, Stages::kReduces, gpu),
                       operands.all};
-  const Grid& grid = params.grid;
-  if (grid.packing == Packing::scattered)
-    return launch<Params, row_kernel<Packing::scattered, float, Params>>(params, grid.shape, gpu,
-                                                                         context.stream);
+  const auto launch_as = [&]<Packing kPacking, typename T>() {
+    if (params.grid.packing == kPacking)
+      launch<Params, row_kernel<kPacking, T, Params>>(params, params.grid.shape, gpu,
+                                                      context.stream);
+  };
+  launch_as.template operator()<Packing::scattered, float>();
   dispatch_float(operands.all[0].dtype, [&]<typename T>(std::type_identity<T>) {
-    const auto start = grid.packing == Packing::vectors
-                           ? launch<Params, row_kernel<Packing::vectors, T, Params>>
-                           : launch<Params, row_kernel<Packing::strips, T, Params>>;
-    start(params, grid.shape, gpu, context.stream);
+    launch_as.template operator()<Packing::vectors, T>();
+    launch_as.template operator()<Packing::strips, T>();
+    if constexpr (sizeof(T) == 2) launch_as.template operator()<Packing::shifted, T>();
   });
 }
 

@@ -14,7 +14,9 @@ namespace opwright::portable {
 enum class Packing : std::uint8_t {
   /// 16 bytes in one access, where the rows are dense and aligned.
   vectors,
-  /// Every 32nd element of a warp's strip, where they are only dense.
+  /// The same, where the inputs of a 16-bit output are only dense.
+  shifted,
+  /// Every 32nd element of a warp's strip, where the rows are only dense.
   strips,
   /// Elements as far apart as the row has threads, in any types and strides.
   scattered,
@@ -28,7 +30,7 @@ inline constexpr int kMapThreads = 128;
 /// The packs that a thread loads before it uses any. Those of the first input stay in its registers
 /// between reductions, if the row has no more.
 OPWRIGHT_HOST_DEVICE constexpr int held_packs(Packing packing, bool reduces) {
-  if (packing == Packing::vectors) return reduces ? 4 : 2;
+  if (packing <= Packing::shifted) return reduces ? 4 : 2;
   return packing == Packing::strips || reduces ? 2 : 1;
 }
 

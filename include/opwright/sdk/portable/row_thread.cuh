@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "opwright/sdk/cuda/vector.cuh"
+#include "opwright/sdk/cuda/unaligned.cuh"
 #include "opwright/sdk/portable/elements.hpp"
 #include "opwright/sdk/portable/row_reduction.cuh"
 
@@ -17,7 +17,8 @@ class RowThread;
 template <Packing kPacking, typename T, bool kReduces, std::size_t... kInput>
 class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
   static constexpr int kInputs = sizeof...(kInput);
-  static constexpr bool kHasVectors = kPacking == Packing::vectors;
+  static constexpr bool kIsShifted = kPacking == Packing::shifted;
+  static constexpr bool kHasVectors = kPacking == Packing::vectors || kIsShifted;
   static constexpr bool kIsScattered = kPacking == Packing::scattered;
   static constexpr int kLanes = kHasVectors ? gpu::kVectorSize<T> : kScalarLanes;
   static constexpr int kHeld = held_packs(kPacking, kReduces);
@@ -26,13 +27,14 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
   /// As it was loaded, since converting it would wait for it before the next is asked for.
   template <typename E>
   using Loaded = std::array<gpu::Vector<E, 1>, kLanes>;
-  using Held = std::conditional_t<kHasVectors, gpu::Vector<T>,
-                                  std::conditional_t<kIsScattered, Values, Loaded<T>>>;
+  using Wide = std::conditional_t<kIsShifted, gpu::ShiftedVector<T>, gpu::Vector<T>>;
+  using Held =
+      std::conditional_t<kHasVectors, Wide, std::conditional_t<kIsScattered, Values, Loaded<T>>>;
 
  public:
   /// It reads no tensor, so it can run while the kernel before this one still does.
   __device__ RowThread(const Grid& grid, const std::array<Operand, kInputs + 1>& operands)
-      : grid_(grid), operands_(operands) {
+      : grid_(grid), operands_(operands), packed_(gpu::settled(grid.packed)) {
     const auto [row, place] = find_place();
     // A thread past the last row has no elements, but still takes part in reductions.
     first_ =
@@ -47,10 +49,11 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
   }
 
  private:
-  /// Its first element, and how many it has.
+  /// Its first element, and the distance from there to the end of the row. That is cut to 32 bits
+  /// where it makes no difference.
   struct Pack {
     Index first;
-    int count;
+    std::conditional_t<kIsScattered, Index, int> left;
   };
 
   /// This thread's row, and its place among that row's threads.
@@ -95,47 +98,55 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
   __device__ Index length() const { return static_cast<Index>(grid_.length); }
   __device__ Index threads() const { return static_cast<Index>(grid_.row_threads.value()); }
   __device__ Index pack_gap() const { return threads() * kLanes; }
-  __device__ Index lane_gap() const {
-    return kHasVectors ? 1 : kIsScattered ? threads() : gpu::kWarpSize;
+
+  __device__ auto lane_gap() const {
+    if constexpr (kIsScattered) {
+      return threads();
+    } else {
+      return kHasVectors ? 1 : gpu::kWarpSize;
+    }
   }
 
   __device__ Pack pack_at(Index first) const {
     const Index left = length() - first;
-    if (left <= 0) return {first, 0};
-    if ((kHasVectors && kReduces) || left > (kLanes - 1) * lane_gap()) return {first, kLanes};
-    const auto more =
-        kIsScattered ? grid_.row_threads.divide(left - 1).quotient : (left - 1) / lane_gap();
-    return {first, static_cast<int>(more) + 1};
+    if constexpr (kIsScattered || kReduces) {
+      return {first, left};
+    } else {
+      return {first, static_cast<int>(max(min(left, Index{kLanes * lane_gap()}), Index{0}))};
+    }
   }
 
+  /// With reductions, a vector that is used at all is whole.
+  __device__ bool has_lane(Pack pack, int lane) const {
+    return (kHasVectors && kReduces) || lane * lane_gap() < pack.left;
+  }
+
+  __device__ bool is_whole(Pack pack) const { return has_lane(pack, kLanes - 1); }
+
+  __device__ bool is_aligned(int operand) const { return (grid_.aligned >> operand & 1) != 0; }
+
   __device__ bool is_packed(int operand, Pack pack) const {
-    return (grid_.packed >> operand & 1) != 0 && (!kHasVectors || pack.count == kLanes);
+    return (packed_ >> operand & 1) != 0 && (!kHasVectors || is_whole(pack));
   }
 
   __device__ T* row_of(int operand) const { return reinterpret_cast<T*>(rows_[operand]); }
 
-  /// Calls `visit(lane, address)` for each element of the pack. A whole one needs no tests, and in
-  /// a dense row, each address is at a constant distance from the first.
+  /// Calls `visit(lane, address)` for each lane. In a dense row, their distances are constants.
   template <bool kIsDense, typename E, typename Visit>
   __device__ void for_each_lane(E* row, std::int64_t step, Pack pack, Visit visit) const {
     E* address = row + pack.first * step;
-    const auto visit_first = [&](int count) {
 #pragma unroll
-      for (int lane = 0; lane < kLanes; ++lane) {
-        if (lane < count) visit(lane, address);
-        address = kIsDense ? address + lane_gap() : gpu::advanced(address, step * lane_gap());
-      }
-    };
-    if (!kHasVectors && (kIsDense || kIsScattered) && pack.count == kLanes)
-      return visit_first(kLanes);
-    visit_first(pack.count);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      visit(lane, address);
+      address = kIsDense ? address + lane_gap() : gpu::advanced(address, step * lane_gap());
+    }
   }
 
   template <bool kIsDense, typename E>
   __device__ Loaded<E> load_lanes(const E* row, std::int64_t step, Pack pack) const {
-    Loaded<E> lanes = {};
+    Loaded<E> lanes;
     for_each_lane<kIsDense>(row, step, pack, [&](int lane, const E* from) {
-      lanes[lane] = gpu::Vector<E, 1>::load(from);
+      lanes[lane] = gpu::load_if(has_lane(pack, lane), from);
     });
     return lanes;
   }
@@ -147,6 +158,14 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
 
   __device__ static Values widened(const gpu::Vector<T>& vector) {
     return Values::of([&](int lane) { return vector[lane]; });
+  }
+
+  __device__ Values unpacked(int i, const Held& held) const {
+    if constexpr (kIsShifted) {
+      return widened(held.assembled(row_of(i)));
+    } else {
+      return widened(held);
+    }
   }
 
   __device__ Held load_packed(int i, Pack pack) const {
@@ -163,7 +182,7 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
     return with_float_type(operand.dtype, rows_[i], [&]<typename E>(const E* row) -> Values {
       if (operand.step == 0) return gpu::Vector<E, 1>::load(row)[0];
       if constexpr (kHasVectors && sizeof(E) > sizeof(T)) {
-        if ((grid_.aligned >> i & 1) != 0 && pack.count == kLanes) {
+        if (is_aligned(i) && is_whole(pack)) {
           const auto low = gpu::Vector<E>::load(row + pack.first);
           const auto high = gpu::Vector<E>::load(row + pack.first + 4);
           return Values::of([&](int lane) { return lane < 4 ? low[lane] : high[lane - 4]; });
@@ -175,13 +194,14 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
 
   __device__ void store(const Values& values, Pack pack) const {
     const auto store_lane = [&]<typename E>(int lane, E* to) {
-      gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; }).store(to);
+      const auto rounded = gpu::Vector<E, 1>::rounded([&](int) { return values.lanes[lane]; });
+      if (has_lane(pack, lane)) rounded.store(to);
     };
     if constexpr (kIsScattered) {
       with_float_type(operands_[0].dtype, rows_[0], [&](auto* row) {
         for_each_lane<false>(row, operands_[0].step, pack, store_lane);
       });
-    } else if (kHasVectors && pack.count == kLanes) {
+    } else if (kHasVectors && is_whole(pack)) {
       gpu::Vector<T>::rounded([&](int lane) {
         return values.lanes[lane];
       }).store(row_of(0) + pack.first);
@@ -203,11 +223,13 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
       const Pack pack = pack_at(first + slot * pack_gap());
 #pragma unroll
       for (int i = 0; i < kInputs; ++i) {
-        if (!is_held(slot, i) || pack.count == 0) continue;
+        if (!is_held(slot, i)) continue;
         if constexpr (kIsScattered) {
-          held_[slot][i] = load_any(i + 1, pack);
-        } else if (is_packed(i + 1, pack)) {
-          held_[slot][i] = load_packed(i + 1, pack);
+          if (pack.left > 0) held_[slot][i] = load_any(i + 1, pack);
+        } else if constexpr (kHasVectors) {
+          if (pack.left > 0 && is_packed(i + 1, pack)) held_[slot][i] = load_packed(i + 1, pack);
+        } else {
+          held_[slot][i] = load_packed(i + 1, {pack.first, is_packed(i + 1, pack) ? pack.left : 0});
         }
       }
     }
@@ -217,7 +239,11 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
     if constexpr (kIsScattered) {
       if (is_held(slot, i)) return held_[slot][i];
     } else if (is_packed(i + 1, pack)) {
-      return is_held(slot, i) ? widened(held_[slot][i]) : widened(load_packed(i + 1, pack));
+      if (is_held(slot, i)) return unpacked(i + 1, held_[slot][i]);
+      if constexpr (kIsShifted) {
+        if (is_aligned(i + 1)) return widened(gpu::Vector<T>::load(row_of(i + 1) + pack.first));
+      }
+      return unpacked(i + 1, load_packed(i + 1, pack));
     }
     return load_any(i + 1, pack);
   }
@@ -233,7 +259,7 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
 #pragma unroll
       for (int slot = 0; slot < kHeld; ++slot) {
         const Pack pack = pack_at(first + slot * pack_gap());
-        if (pack.count == 0) return;
+        if (pack.left <= 0) return;
         use(function(input(kInput, slot, pack)..., Values(totals)...), pack);
       }
       if (!repeats || first + round >= length()) return;
@@ -249,7 +275,7 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
         float part = values.lanes[0];
 #pragma unroll
         for (int lane = 1; lane < kLanes; ++lane) {
-          if (lane < pack.count) part = combine<kReducer>(part, values.lanes[lane]);
+          if (has_lane(pack, lane)) part = combine<kReducer>(part, values.lanes[lane]);
         }
         total = combine<kReducer>(total, part);
       };
@@ -264,6 +290,7 @@ class RowThread<kPacking, T, kReduces, std::index_sequence<kInput...>> {
 
   const Grid& grid_;
   const std::array<Operand, kInputs + 1>& operands_;
+  unsigned packed_;
   Index first_;
   /// The start of this thread's row in each operand.
   char* rows_[kInputs + 1];
