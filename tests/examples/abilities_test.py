@@ -11,6 +11,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import onnx
 import onnxruntime as ort
 import opwright
 import opwright.torch
@@ -122,13 +123,15 @@ def test_in_pytorch(kind, way, device):
         assert_close(tuple(run(*inputs)), model.expected(*inputs))
 
 
+@pytest.mark.parametrize("dynamo", [True, False])
 @pytest.mark.parametrize("kind", MODELS)
-def test_exported_to_onnx(kind, tmp_path):
+def test_exported_to_onnx(kind, dynamo, tmp_path):
     model = kind().eval()
     file = tmp_path / "model.onnx"
-    program = torch.onnx.export(model, model.inputs(5), file, dynamic_shapes=[{0: Dim.DYNAMIC}])
+    free = {"dynamic_shapes": [{0: Dim.DYNAMIC}]} if dynamo else {"dynamic_axes": {"x": [0]}}
+    torch.onnx.export(model, model.inputs(5), file, input_names=["x"], dynamo=dynamo, **free)
     if kind is Unique:
-        assert [node.op_type for node in program.model.graph].count("Unique_opwright") == 1
+        assert [node.op_type for node in onnx.load(file).graph.node].count("Unique_opwright") == 1
     options = ort.SessionOptions()
     for name in NAMES:
         options.register_custom_ops_library(str(BUILD / name / f"lib{name}_onnxruntime.so"))

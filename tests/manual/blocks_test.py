@@ -52,8 +52,7 @@ def test_the_tutorial_ends_in_the_example():
     for name, example in [
         ("snake.yaml", "spec.yaml"),
         ("reference.py", "reference.py"),
-        ("snake/src/snake.cpp", "src/snake.cpp"),
-        ("snake/src/snake.cu", "src/snake.cu"),
+        ("snake/src/snake.portable.cpp", "src/snake.portable.cpp"),
     ]:
         assert saved[name] == (ROOT / "examples/snake" / example).read_text()
 

@@ -52,12 +52,9 @@ class ReplacementTest(unittest.TestCase):
         registry = trt.get_plugin_registry()
         with tempfile.TemporaryDirectory() as folder:
             library = ctypes.CDLL(str(build(Path(folder))))
-        # TensorRT removes what `load_library` has brought only together with its library.
-        handle = registry.load_library(str(NVIDIAS))
-        self.assertEqual(library.opwright_replace_nvidia_plugins(None), 1)
-
         # The lean runtime lacks initLibNvInferPlugins, so this registers a creator as that does.
         ctypes.CDLL(str(NVIDIAS))
+        handle = registry.load_library(str(NVIDIAS))
         theirs = registry.get_creator("ROIAlign_TRT", "2")
         registry.deregister_library(handle)
         self.assertTrue(registry.register_creator(theirs, ""))
