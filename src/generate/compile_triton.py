@@ -20,7 +20,7 @@ OPTIONS = ("num_warps", "num_stages", "maxnreg")
 
 def find_function(file: Path, name: str) -> Any:
     sys.path.append(str(file.parent))
-    function = runpy.run_path(str(file)).get(name)
+    function: Any = runpy.run_path(str(file)).get(name)
     # Decorators such as `autotune` wrap it, and the spec's configs take their place.
     while not isinstance(function, triton.JITFunction) and hasattr(function, "fn"):
         function = function.fn

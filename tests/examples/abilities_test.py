@@ -97,6 +97,14 @@ class Concat(torch.nn.Module):
         return (torch.randn(size, 5, 3),)
 
 
+class Join(Concat):
+    def forward(self, x):
+        return (torch.ops.concat.Concat([x, x[:, :2] + 1, x]),)
+
+    def expected(self, x):
+        return super().expected(x)[:1]
+
+
 def exported(model, inputs):
     stored = io.BytesIO()
     torch.export.save(torch.export.export(model, inputs, dynamic_shapes=[{0: Dim.DYNAMIC}]), stored)
@@ -123,8 +131,12 @@ def test_in_pytorch(kind, way, device):
         assert_close(tuple(run(*inputs)), model.expected(*inputs))
 
 
-@pytest.mark.parametrize("dynamo", [True, False])
-@pytest.mark.parametrize("kind", MODELS)
+# TorchScript's tracer takes neither a shape input nor a list of strings.
+@pytest.mark.parametrize(
+    ("kind", "dynamo"),
+    [(kind, True) for kind in MODELS]
+    + [(kind, False) for kind in (Linear, Unique, UsesTheSize, Join)],
+)
 def test_exported_to_onnx(kind, dynamo, tmp_path):
     model = kind().eval()
     file = tmp_path / "model.onnx"

@@ -23,17 +23,18 @@ def register(node: Node, name: str, skipped: int) -> None:
 def _emit(node: Node, graph: Any, arguments: tuple[Any, ...]) -> Any:
     function = node.function
     start = function.input_count
-    end = start + len(function.shape_input_types)
+    if function.shape_input_types:
+        raise ValueError(f"{function.name} has a shape input, so export it with dynamo=True")
     inputs = [*arguments[: start - 1], *_items(arguments[start - 1])]
-    for value, dtype in zip(arguments[start:end], function.shape_input_types, strict=True):
-        inputs.append(_shape_input(graph, value, dtype))
     while inputs[-1].node().mustBeNone():
         inputs.pop()
 
     # A list of results is unpacked by the trace's next node, which has their types.
     traced = graph.original_node.output()
     results = [traced] if function.output_count == 1 else list(traced.uses()[0].user.outputs())
-    constants = (None,) * end + tuple(_constant(function.name, value) for value in arguments[end:])
+    constants = (None,) * start + tuple(
+        _constant(function.name, value) for value in arguments[start:]
+    )
     fields = {
         f"{name}_{_SUFFIXES[type(value[0] if isinstance(value, list) else value)]}": value
         for name, value in node.fields(constants, len(results)).items()
@@ -49,13 +50,6 @@ def _emit(node: Node, graph: Any, arguments: tuple[Any, ...]) -> Any:
 
 def _items(value: Any) -> list[Any]:
     return list(value.node().inputs()) if value.node().kind() == "prim::ListConstruct" else [value]
-
-
-def _shape_input(graph: Any, value: Any, dtype: str) -> Any:
-    if value.node().kind() == "prim::ListConstruct":
-        one = graph.op("Constant", value_t=torch.tensor([1]))
-        value = graph.op("Concat", *(graph.op("Reshape", x, one) for x in _items(value)), axis_i=0)
-    return graph.op("Cast", value, to_i=getattr(torch.onnx.TensorProtoDataType, dtype.upper()))
 
 
 def _constant(operator: str, value: Any) -> Any:

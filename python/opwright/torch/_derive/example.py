@@ -57,6 +57,7 @@ class Example:
 
     def try_to_run(self) -> list[torch.Tensor] | None:
         try:
-            return self.run()
+            outputs: list[torch.Tensor] = self.run()
         except Exception:  # An operator may refuse in any way.
             return None
+        return outputs
