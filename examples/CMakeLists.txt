@@ -5,6 +5,6 @@ enable_testing()
 
 find_package(opwright 0.1 REQUIRED COMPONENTS plugin)
 
-foreach(example concat conv2d linear resize rms_norm roi_align snake swiglu unique)
+foreach(example concat conv2d linear resize rms_norm snake swiglu unique)
   add_subdirectory(${example})
 endforeach()

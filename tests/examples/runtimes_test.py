@@ -1,8 +1,6 @@
 """The examples, built in $OPWRIGHT_EXAMPLES, against ONNX Runtime's and PyTorch's own operators."""
 
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,7 @@ import torch
 from onnx import helper
 
 BUILD = Path(os.environ["OPWRIGHT_EXAMPLES"])
-NAMES = ["conv2d", "roi_align", "snake"]
+NAMES = ["conv2d", "snake"]
 DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
 RANDOM = np.random.default_rng(0)
 CONVOLUTION = {"dilations": [1, 2], "group": 2, "pads": [1, 2, 1, 2], "strides": [2, 3]}
@@ -51,11 +49,6 @@ def run_node(op, domain, arrays, **attributes):
     graph = helper.make_graph([node], "node", inputs, [output])
     session = session_for(helper.make_model(graph, opset_imports=opsets, ir_version=10))
     return session.run(None, feed)[0], session.get_outputs()[0].shape
-
-
-def boxes():
-    corners = RANDOM.uniform(-4, 30, (9, 2, 2)).astype(np.float32)
-    return np.sort(corners, axis=1).reshape(9, 4), RANDOM.integers(0, 2, 9, np.int32)
 
 
 def test_snake_in_onnxruntime():
@@ -96,46 +89,3 @@ def test_convolution_matches_pytorchs_own_with_dynamic_shapes(device):
         torch.testing.assert_close(convolve(x), expected)
         torch.testing.assert_close(compiled(x), expected)
     torch.library.opcheck(torch.ops.conv2d.Conv2d, (x, weight, bias), CONVOLUTION)
-
-
-@pytest.mark.parametrize("half_pixel", [0, 1])
-@pytest.mark.parametrize("mode", [0, 1])
-@pytest.mark.parametrize("sampling_ratio", [0, 3])
-def test_roi_align_matches_onnxruntimes_own(half_pixel, mode, sampling_ratio):
-    x, (rois, indices) = normal(2, 3, 12, 14), boxes()
-    shared = {"output_height": 3, "output_width": 4, "spatial_scale": 0.5}
-    shared["sampling_ratio"] = sampling_ratio
-    theirs, _ = run_node(
-        "RoiAlign",
-        "",
-        [x, rois, np.int64(indices)],
-        coordinate_transformation_mode=["output_half_pixel", "half_pixel"][half_pixel],
-        mode=["max", "avg"][mode],
-        **shared,
-    )
-    attributes = shared | {"coordinate_transformation_mode": half_pixel, "mode": mode}
-    ours, _ = run_node("ROIAlign_TRT", "roi_align", [x, rois, indices], **attributes)
-    np.testing.assert_allclose(ours, theirs, 1e-5, 1e-5)
-    for device in DEVICES:
-        tensors = (torch.from_numpy(array).to(device) for array in (x, rois, indices))
-        in_pytorch = torch.ops.roi_align.ROIAlign_TRT(*tensors, **attributes)
-        np.testing.assert_allclose(in_pytorch.cpu(), theirs, 1e-5, 1e-5)
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_roi_align_survives_made_up_data(device):
-    x = torch.ones(1, 1, 4, 4, device=device)
-    rois = torch.tensor([[0, 0, 2, 2], [torch.nan] * 4, [-1e30, -1e30, 1e30, 1e30]], device=device)
-    indices = torch.tensor([-7, 0, 0], dtype=torch.int32, device=device)
-    assert torch.ops.roi_align.ROIAlign_TRT(x, rois, indices).flatten().tolist() == [0, 0, 0]
-
-
-@pytest.mark.skipif("cuda" not in DEVICES, reason="NVIDIA's plugin needs a GPU")
-def test_roi_align_matches_nvidias_plugin(tmp_path):
-    package = pytest.importorskip("tensorrt_lean_libs").__path__[0]
-    (plugin,) = Path(package).glob("libnvinfer_vc_plugin.so.*")
-    # Away from its script, the spec has the example's own CPU function for a reference.
-    spec = shutil.copy(Path(__file__).parents[2] / "examples/roi_align/spec.yaml", tmp_path)
-    libraries = ["--library", BUILD / "roi_align/libroi_align.so", "--library", plugin]
-    output = subprocess.check_output(["opwright", "test", spec, "--host=tensorrt", *libraries])
-    assert b"\n9 passed, 0 failed" in output

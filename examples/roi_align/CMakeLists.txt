@@ -1,7 +1,0 @@
-cmake_minimum_required(VERSION 3.22)
-project(roi_align LANGUAGES CXX)
-enable_testing()
-
-find_package(opwright 0.1 REQUIRED COMPONENTS plugin)
-
-opwright_add_plugin(roi_align SPEC spec.yaml)
