@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include <opwright/sdk/bilinear.hpp>
 #include <opwright/sdk/math.hpp>
 
 #include "problem.hpp"
@@ -17,15 +18,6 @@ struct Tap {
   int high;  ///< `low` again for a sample exactly on a pixel, which must not touch its neighbour.
   float fraction;
 };
-
-// nvcc would fuse a plain product into the next sum; host code is built with contraction off.
-OPWRIGHT_HOST_DEVICE inline float unfused_product(float a, float b) {
-#ifdef __CUDA_ARCH__
-  return __fmul_rn(a, b);
-#else
-  return a * b;
-#endif
-}
 
 /// The samples of one box along one axis.
 class AxisSampler {
