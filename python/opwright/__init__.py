@@ -1,6 +1,7 @@
 """Fast operators for NumPy, PyTorch and CuPy, and their plugins for TensorRT and ONNX Runtime."""
 
 from opwright import _native
+from opwright._detection import Detections, deform_conv2d, deformable_attention, nms, roi_align
 from opwright._functions import (
     check_errors,
     crop_and_resize,
@@ -13,11 +14,16 @@ from opwright._paths import cmake_prefix, onnxruntime_library, tensorrt_library
 __version__ = _native.version
 
 __all__ = [
+    "Detections",
     "check_errors",
     "cmake_prefix",
     "crop_and_resize",
+    "deform_conv2d",
+    "deformable_attention",
     "group_norm",
+    "nms",
     "onnxruntime_library",
+    "roi_align",
     "scatter_elements",
     "skip_group_norm",
     "tensorrt_library",

@@ -93,6 +93,71 @@ Pending<3, 3> scatter_call(const TensorView& data, const TensorView& indices,
           options.stream};
 }
 
+constexpr std::array<std::string_view, 1> kIndices = {"detection_indices"};
+
+Pending<3, 7> nms_call(const TensorView& boxes, const TensorView& scores,
+                       const NmsOptions& options) {
+  static const Operator& op = find_operator("EfficientNMS_TRT");
+  return {op,
+          {boxes, scores, options.anchors.value_or(TensorView())},
+          {{{"score_threshold", options.score_threshold},
+            {"iou_threshold", options.iou_threshold},
+            {"max_output_boxes", options.max_output_boxes},
+            {"background_class", options.background_class},
+            {"score_activation", options.sigmoid},
+            {"class_agnostic", options.class_agnostic},
+            {"box_coding", options.box_coding == BoxCoding::centre_and_size}}},
+          options.stream};
+}
+
+Pending<5, 0> attention_call(const FeaturePyramid& pyramid, const TensorView& locations,
+                             const TensorView& weights, const DeformableAttentionOptions& options) {
+  static const Operator& op = find_operator("MultiscaleDeformableAttnPlugin_TRT");
+  return {op,
+          {pyramid.value, pyramid.spatial_shapes, pyramid.level_start_index, locations, weights},
+          {},
+          options.stream};
+}
+
+Pending<5, 5> convolution_call(const TensorView& x, const TensorView& offset,
+                               const TensorView& weight, const DeformConv2dOptions& options) {
+  static const Operator& op = find_operator("ModulatedDeformConv2d");
+  // Shapes that give no whole number of groups are left for the operator's rules to name.
+  const bool has_ranks = x.rank() == 4 && offset.rank() == 4 && weight.rank() == 4;
+  const auto groups = [](std::int64_t channels, std::int64_t each) {
+    return each > 0 ? std::max<std::int64_t>(channels / each, 1) : 1;
+  };
+  // The operator has the width first.
+  const auto list = [](const std::array<std::int64_t, 2>& pair) {
+    return Attribute(std::vector{pair[1], pair[0]});
+  };
+  return {
+      op,
+      {x, offset, options.mask.value_or(TensorView()), weight, options.bias.value_or(TensorView())},
+      {{{"stride", list(options.stride)},
+        {"padding", list(options.padding)},
+        {"dilation", list(options.dilation)},
+        {"group", has_ranks ? groups(x.shape[1], weight.shape[1]) : 1},
+        {"deformable_group",
+         has_ranks ? groups(offset.shape[1], 2 * weight.shape[2] * weight.shape[3]) : 1}}},
+      options.stream};
+}
+
+Pending<3, 6> roi_align_call(const TensorView& x, const TensorView& rois,
+                             const TensorView& batch_indices, CropSize size,
+                             const RoiAlignOptions& options) {
+  static const Operator& op = find_operator("ROIAlign_TRT");
+  return {op,
+          {x, rois, batch_indices},
+          {{{"coordinate_transformation_mode", options.aligned},
+            {"mode", options.pooling == RoiPooling::average},
+            {"output_height", size.height},
+            {"output_width", size.width},
+            {"sampling_ratio", options.sampling_ratio},
+            {"spatial_scale", options.spatial_scale}}},
+          options.stream};
+}
+
 }  // namespace
 
 Tensor group_norm(const TensorView& x, std::int64_t groups, const GroupNormOptions& options) {
@@ -146,6 +211,55 @@ void scatter_elements_into(const TensorView& output, const TensorView& data,
                            const TensorView& indices, const TensorView& updates,
                            const ScatterElementsOptions& options) {
   scatter_call(data, indices, updates, options).run_into({&output, 1});
+}
+
+Detections<Tensor> nms(const TensorView& boxes, const TensorView& scores,
+                       const NmsOptions& options) {
+  std::vector<Tensor> outputs = nms_call(boxes, scores, options).run(kIndices);
+  return {std::move(outputs[0]), std::move(outputs[1]), std::move(outputs[2]),
+          std::move(outputs[3]), std::move(outputs[4])};
+}
+
+void nms_into(const Detections<TensorView>& detections, const TensorView& boxes,
+              const TensorView& scores, const NmsOptions& options) {
+  const std::array outputs = {detections.counts, detections.boxes, detections.scores,
+                              detections.classes, detections.indices};
+  nms_call(boxes, scores, options).run_into(outputs, kIndices);
+}
+
+Tensor deformable_attention(const FeaturePyramid& pyramid, const TensorView& sampling_locations,
+                            const TensorView& attention_weights,
+                            const DeformableAttentionOptions& options) {
+  return std::move(
+      attention_call(pyramid, sampling_locations, attention_weights, options).run()[0]);
+}
+
+void deformable_attention_into(const TensorView& output, const FeaturePyramid& pyramid,
+                               const TensorView& sampling_locations,
+                               const TensorView& attention_weights,
+                               const DeformableAttentionOptions& options) {
+  attention_call(pyramid, sampling_locations, attention_weights, options).run_into({&output, 1});
+}
+
+Tensor deform_conv2d(const TensorView& x, const TensorView& offset, const TensorView& weight,
+                     const DeformConv2dOptions& options) {
+  return std::move(convolution_call(x, offset, weight, options).run()[0]);
+}
+
+void deform_conv2d_into(const TensorView& output, const TensorView& x, const TensorView& offset,
+                        const TensorView& weight, const DeformConv2dOptions& options) {
+  convolution_call(x, offset, weight, options).run_into({&output, 1});
+}
+
+Tensor roi_align(const TensorView& x, const TensorView& rois, const TensorView& batch_indices,
+                 CropSize size, const RoiAlignOptions& options) {
+  return std::move(roi_align_call(x, rois, batch_indices, size, options).run()[0]);
+}
+
+void roi_align_into(const TensorView& output, const TensorView& x, const TensorView& rois,
+                    const TensorView& batch_indices, CropSize size,
+                    const RoiAlignOptions& options) {
+  roi_align_call(x, rois, batch_indices, size, options).run_into({&output, 1});
 }
 
 }  // namespace opwright

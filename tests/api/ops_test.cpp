@@ -111,5 +111,57 @@ TEST(Api, AWrongCallNamesItsCause) {
   EXPECT_THAT(scatter_outside, ThrowsMessage<Error>(HasSubstr("indices")));
 }
 
+TEST(Api, NmsTakesEveryOption) {
+  const Tensor boxes = floats({1, 3, 4}, std::vector<double>(12));
+  const Tensor anchors = floats({1, 3, 4}, {5, 5, 10, 10, 5, 5, 10, 7, 25, 25, 10, 10});
+  const Tensor logits = floats({1, 3, 3}, {9, 0, -9, 9, -9, 1, 9, -1, -9});
+  const Detections<Tensor> found = nms(boxes, logits,
+                                       {.score_threshold = 0.25,
+                                        .iou_threshold = 0.6,
+                                        .max_output_boxes = 3,
+                                        .anchors = anchors,
+                                        .box_coding = BoxCoding::centre_and_size,
+                                        .background_class = 0,
+                                        .sigmoid = true,
+                                        .class_agnostic = true});
+  expect_values(found.counts, {2});
+  expect_values(found.boxes, {0, 1.5, 10, 8.5, 20, 20, 30, 30, 0, 0, 0, 0});
+  expect_values(found.scores, {0.731059, 0.268941, 0});
+  expect_values(found.classes, {2, 1, 0});
+  expect_values(found.indices, {1, 2, 0});
+
+  nms_into({found.counts, found.boxes, found.scores, found.classes, found.indices}, anchors, logits,
+           {.score_threshold = 10, .max_output_boxes = 3});
+  expect_values(found.counts, {0});
+}
+
+TEST(Api, DeformableAttentionSumsItsPoints) {
+  const Tensor value = floats({1, 2, 1, 1}, {1, 10});
+  const Tensor sides = tensor_of({DType::int64, {1, 2}}, {1, 2});
+  const Tensor starts = tensor_of({DType::int64, {1}}, {0});
+  expect_values(deformable_attention({value, sides, starts},
+                                     floats({1, 1, 1, 1, 2, 2}, {0.25, 0.5, 0.75, 0.5}),
+                                     floats({1, 1, 1, 1, 2}, {2, 3})),
+                {32});
+}
+
+TEST(Api, DeformConv2dFindsItsGroupsAndHasTheHeightFirst) {
+  const Tensor x = floats({1, 2, 1, 3}, {1, 2, 3, 4, 5, 6});
+  const Tensor offset = floats({1, 4, 1, 2}, {0, 0, 1, 0, 0, 0, 0, -1});
+  expect_values(deform_conv2d(x, offset, floats({2, 1, 1, 1}, {1, 10}),
+                              {.bias = floats({2}, {100, 200}), .stride = {1, 2}}),
+                {102, 103, 240, 250});
+}
+
+TEST(Api, RoiAlignTakesEveryOption) {
+  const Tensor x = floats({1, 1, 2, 2}, {1, 2, 3, 4});
+  const Tensor rois = floats({1, 4}, {0, 0, 4, 4});
+  const Tensor images = tensor_of({DType::int32, {1}}, {0});
+  RoiAlignOptions options{.spatial_scale = 0.5, .sampling_ratio = 1, .aligned = true};
+  expect_values(roi_align(x, rois, images, {1, 2}, options), {2, 3});
+  options.pooling = RoiPooling::max;
+  expect_values(roi_align(x, rois, images, {1, 2}, options), {1.5, 2});
+}
+
 }  // namespace
 }  // namespace opwright

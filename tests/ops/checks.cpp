@@ -94,6 +94,13 @@ std::size_t workspace_limit_of(const Call& call) {
   return 2 * bytes + 1'000'000;
 }
 
+std::size_t workspace_limit_of(const Trial& trial, Device device) {
+  const std::size_t usual = workspace_limit_of(trial.call());
+  const std::string& kernel = trial.op().spec().kernel;
+  if (kernel == "nms") return 2 * usual;
+  return kernel == "deformable_convolution" && !device.is_cuda() ? 16 * usual : usual;
+}
+
 std::vector<Plan> every_plan(const Trial& trial, Device device) {
   std::vector<Plan> plans = {trial.op().plan(trial.call(), {device})};
   for (const Tunables& tunables : stress_policies(trial.op(), device)) {
@@ -117,7 +124,7 @@ std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits b
   try {
     Trial trial(workload.op, workload.test);
     const std::vector<Plan> plans = every_plan(trial, device);
-    EXPECT_LE(plans.front().workspace_size(), workspace_limit_of(trial.call()))
+    EXPECT_LE(plans.front().workspace_size(), workspace_limit_of(trial, device))
         << describe(trial, plans.front());
     Rig rig(trial, plans.front());
     for (const Plan& plan : plans) {

@@ -22,8 +22,10 @@
 namespace opwright {
 namespace {
 
-constexpr ProblemMaker kMakers[] = {group_norm_problem, crop_and_resize_problem,
-                                    scatter_elements_problem};
+constexpr ProblemMaker kMakers[] = {
+    group_norm_problem, crop_and_resize_problem,      scatter_elements_problem,
+    nms_problem,        deformable_attention_problem, deformable_convolution_problem,
+    roi_align_problem};
 
 // Memory that ends at a page which faults, so that even a read past the end is caught.
 class FencedMemory {
@@ -126,7 +128,8 @@ TEST_P(CpuKernels, StayInBoundsAndGiveTheSameBitsForAnyThreadCount) {
       for (const int workers : {2, 7, 200}) {
         const Plan plan = trial.op().plan(
             trial.call(), {.tunables = {{"WORKERS", workers}, {"STREAM", workers % 2}}});
-        EXPECT_LE(plan.workspace_size(), workspace_limit_of(trial.call())) << describe(trial, plan);
+        EXPECT_LE(plan.workspace_size(), workspace_limit_of(trial, Device::cpu()))
+            << describe(trial, plan);
         EXPECT_TRUE(std::ranges::equal(alone, run(plan, inputs, &pool), have_same_bits))
             << describe(trial, plan);
       }

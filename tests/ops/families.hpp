@@ -42,6 +42,22 @@ inline const Family kFamilies[] = {
       R"("dtype": "float16", "reduction": "add", "indices": "rows"})",
       R"({"name": "b", "op": "scatter_elements", "data": [256], "updates": [1000000], )"
       R"("dtype": "int32", "reduction": "add"})"}},
+    {"Nms",
+     nms_problem,
+     {R"({"name": "a", "op": "nms", "batch": 2, "boxes": 2100, "classes": 20, "objects": 20, )"
+      R"("hits_per_object": 10, "score_threshold": 0.001, "dtype": "float16"})"}},
+    {"DeformableAttention",
+     deformable_attention_problem,
+     {R"({"name": "a", "op": "deformable_attention", "batch": 1, "levels": [[20, 27], [10, 14]], )"
+      R"("heads": 8, "head_size": 32, "points": 4, "dtype": "float16"})"}},
+    {"DeformableConvolution",
+     deformable_convolution_problem,
+     {R"({"name": "a", "op": "deformable_convolution", "nchw": [2, 64, 20, 24], )"
+      R"("out_channels": 64, "dtype": "float16"})"}},
+    {"RoiAlign",
+     roi_align_problem,
+     {R"({"name": "a", "op": "roi_align", "nchw": [2, 64, 38, 50], "rois": 100, "output": [7, 7], )"
+      R"("box_pixels": [4, 20]})"}},
 };
 
 // NOLINTNEXTLINE(readability-identifier-naming): GoogleTest looks for this name.

@@ -64,13 +64,61 @@ Policies scatter_elements() {
           }};
 }
 
+Policies nms() {
+  return {
+      .cpu = {{{"WORKERS", 3}, {"TILE_SIZE", 50}, {"BATCH", 1}}},
+      .cuda = {{{"BATCH", 40}, {"SHARED_BOXES", 5}}, {{"BATCH", 3}}, {{"COMPUTE_CAPABILITY", 75}}}};
+}
+
+Policies deformable_attention() {
+  return {.cpu = {{{"WORKERS", 3}, {"TILE_SIZE", 1}}},
+          .cuda = {
+              {{"WORKGROUP_SIZE", 32}, {"VECTOR_BYTES", 4}},
+              {{"WORKGROUP_SIZE", 128}, {"VECTOR_BYTES", 2}, {"HEADS", 8}},
+              {{"WORKGROUP_SIZE", 64}, {"HEADS", 1}, {"IN_FLIGHT", 2}},
+              {{"IN_FLIGHT", 4}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
+Policies deformable_convolution() {
+  return {.cpu = {{{"WORKERS", 3}, {"TILE_SIZE", 7}}},
+          .cuda = {
+              {{"STRATEGY", "direct"}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 64}, {"SPLITS", 1}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 64}, {"SPLITS", 4}, {"TABLE", 0}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 128}, {"SPLITS", 3}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 128}, {"SPLITS", 1}, {"TABLE", 0}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 256}, {"SPLITS", 1}},
+              {{"STRATEGY", "fused"}, {"OUTPUTS", 256}, {"SPLITS", 2}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
+Policies roi_align() {
+  return {.cpu = {{{"STRATEGY", "direct"}, {"WORKERS", 3}, {"TAPS", 3}},
+                  {{"STRATEGY", "staged"}, {"WORKERS", 2}, {"TILE_SIZE", 16}}},
+          .cuda = {
+              {{"STRATEGY", "direct"}},
+              {{"STRATEGY", "direct"}, {"LANES", 3}, {"TILE_SIZE", 5}, {"TAPS", 0}},
+              {{"STRATEGY", "staged"}},
+              {{"STRATEGY", "staged"}, {"LANES", 3}, {"WORKGROUP_SIZE", 32}, {"TAPS", 3}},
+              {{"STRATEGY", "staged"}, {"LANES", 32}, {"TILE_SIZE", 5}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
 }  // namespace
 
 std::vector<Tunables> stress_policies(const Operator& op, Device device) {
   static const std::map<std::string, Policies> by_kernel = {
       {"group_norm", group_norm()},
       {"crop_and_resize", crop_and_resize()},
-      {"scatter_elements", scatter_elements()}};
+      {"scatter_elements", scatter_elements()},
+      {"nms", nms()},
+      {"deformable_attention", deformable_attention()},
+      {"deformable_convolution", deformable_convolution()},
+      {"roi_align", roi_align()}};
   const Policies& policies = by_kernel.at(op.spec().kernel);
   return device.is_cuda() ? policies.cuda : policies.cpu;
 }

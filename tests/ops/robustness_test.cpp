@@ -59,7 +59,13 @@ TEST_P(Robustness, WhatIsDeterministicGivesTheSameBitsAHundredTimes) {
       workload_of("scatter_elements", scatter + R"(, "reduction": "mul", "indices": "rows")"),
       workload_of("scatter_elements", scatter + R"(, "reduction": "mean", "indices": "rows", )"
                                                 R"("index_layout": "expanded")"),
-      workload_of("scatter_elements", scatter + R"(, "reduction": "none")")};
+      workload_of("scatter_elements", scatter + R"(, "reduction": "none")"),
+      workload_of("nms", R"("batch": 2, "boxes": 900, "classes": 9, "scores": "few_values")"),
+      workload_of("deformable_attention", R"("batch": 1, "levels": [[9, 12], [5, 6]], "heads": 4, )"
+                                          R"("head_size": 16, "points": 4)"),
+      workload_of("deformable_convolution", R"("nchw": [1, 32, 9, 12], "out_channels": 24)"),
+      workload_of("roi_align", R"("nchw": [1, 16, 20, 30], "rois": 50, "output": [7, 7], )"
+                               R"("box_pixels": [4, 20])")};
   for (const Workload& workload : workloads) {
     Trial trial(workload.op, workload.test);
     const Plan plan = trial.op().plan(trial.call(), {device()});

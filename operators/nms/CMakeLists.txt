@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(nms LANGUAGES CXX)
+enable_testing()
+
+if(NOT COMMAND opwright_add_plugin)
+  find_package(opwright REQUIRED COMPONENTS plugin)
+endif()
+
+opwright_add_plugin(nms SPEC spec.yaml RECURSIVE CASES cases)
+# Coordinates must not depend on whether a CPU has fused multiply-add.
+target_compile_options(nms_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
