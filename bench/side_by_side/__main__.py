@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from . import in_torch
+from . import detection, in_torch
 from .in_torch import Contestant
 from .problems import Tensors, Workload, family, make_sets
 from .timing import microseconds
@@ -75,7 +75,9 @@ def measure(line: Workload, options: Any) -> dict[str, float]:
 
     rounds = {name: functools.partial(rotate, call) for name, call in entered.items()}
     # PyTorch's deterministic scatters wait for the GPU, so they cannot be captured.
-    in_graph = options.device == "cuda" and options.graph and not is_deterministic
+    # Nor can its NMS, and torchvision's convolution does not launch on the capturing stream.
+    can_capture = not is_deterministic and family(line) not in ("nms", "deformable_convolution")
+    in_graph = options.device == "cuda" and options.graph and can_capture
     times = microseconds(dict(rounds), options.device, in_graph)
     torch.use_deterministic_algorithms(False)
     return {name: time / len(sets) for name, time in times.items()}
@@ -105,6 +107,7 @@ def main() -> None:
     parser.add_argument("workloads", type=Path)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--filter", default="", help="only workloads whose name or op has this")
+    parser.add_argument("--dtype", help="in the place of each line's")
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument(
         "--graph",
@@ -122,7 +125,12 @@ def main() -> None:
         line = json.loads(text) if text.strip() and not text.startswith("#") else None
         if not line or options.filter not in f"{line['name']} {line['op']}":
             continue
-        if options.device == "cuda" and in_torch.would_crawl(line):
+        line |= {"dtype": options.dtype} if options.dtype else {}
+        if detection.family_of(line) and (keys := sorted(detection.OTHER_KEYS & line.keys())):
+            print(f"{line['name']:22}  skipped: the peers here do not take {keys[0]}")
+        elif detection.would_crawl(line) or (
+            options.device == "cuda" and in_torch.would_crawl(line)
+        ):
             print(f"{line['name']:22}  skipped: PyTorch could take minutes")
         else:
             times = measure(line, options)

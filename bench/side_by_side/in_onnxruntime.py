@@ -9,6 +9,7 @@ import opwright
 import torch
 from onnx import helper, numpy_helper
 
+from . import detection
 from .in_torch import Contestant
 from .problems import Tensors, Workload, family
 
@@ -69,6 +70,8 @@ def scatter_attributes(line: Workload) -> dict[str, Any]:
 
 
 def standard_nodes(graph: Graph, line: Workload, given: dict[str, Any]) -> list[str]:
+    if detector := detection.family_of(line):
+        return [detector.in_onnx(graph)]
     if family(line) == "group_norm":
         return group_norm(graph, line, given)
     if family(line) == "scatter_elements":
@@ -87,7 +90,10 @@ def standard_nodes(graph: Graph, line: Workload, given: dict[str, Any]) -> list[
 
 def opwright_node(graph: Graph, line: Workload, given: dict[str, Any]) -> list[str]:
     inputs = list(given)
-    if family(line) == "scatter_elements":
+    outputs = 2 if line.get("sum_output") else 1
+    if detector := detection.family_of(line):
+        op, attributes, outputs = detector.operator, detector.attributes(), detector.output_count
+    elif family(line) == "scatter_elements":
         op, attributes = "ScatterElements", scatter_attributes(line)
     elif family(line) == "crop_and_resize":
         op = "CropAndResizeDynamic"
@@ -101,9 +107,8 @@ def opwright_node(graph: Graph, line: Workload, given: dict[str, Any]) -> list[s
         }
         if line.get("skip", "full") != "full":
             inputs[3] = graph.add("Reshape", "skip", line["nchw"][:2])
-    outputs = 2 if line.get("sum_output") else 1
     made = graph.add(op, *inputs, outputs=outputs, domain="ai.opwright", **attributes)
-    return list(made) if outputs == 2 else [made]
+    return list(made) if outputs > 1 else [made]
 
 
 def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library: str | None) -> Any:
@@ -112,7 +117,7 @@ def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library:
         for name, a in given.items()
     ]
     results = map(helper.make_empty_tensor_value_info, outputs)
-    opsets = {"": 18, "com.microsoft": 1, "ai.opwright": 1}
+    opsets = {"": 19, "com.microsoft": 1, "ai.opwright": 1}
     model = helper.make_model(
         helper.make_graph(graph.nodes, "bench", inputs, list(results), graph.constants),
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
@@ -131,8 +136,8 @@ def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library:
 
 def contestant(line: Workload, first: Tensors, is_ours: bool) -> Contestant | None:
     """None for what NumPy cannot pass, or where the runtime has no kernel."""
-    is_strided_crop = family(line) == "crop_and_resize" and line.get("channels_last")
-    if line.get("dtype") == "bfloat16" or is_strided_crop or line.get("index_layout") == "expanded":
+    is_strided = family(line) != "group_norm" and line.get("channels_last")
+    if line.get("dtype") == "bfloat16" or is_strided or line.get("index_layout") == "expanded":
         return None
     graph, given = Graph(), as_stored(line, first)
     outputs = (opwright_node if is_ours else standard_nodes)(graph, line, given)

@@ -8,6 +8,7 @@ import opwright
 import torch
 from torch.nn import functional
 
+from . import detection
 from .problems import Tensors, Workload, dtype_of, family, index_power, memory_format
 
 Contestant = Callable[[Tensors], Any]
@@ -65,6 +66,8 @@ def index_add(line: Workload, given: Tensors) -> Any:
 
 
 def opwright_function(line: Workload, given: dict[str, Any]) -> Any:
+    if detector := detection.family_of(line):
+        return detector.in_opwright(given)
     if line["op"] == "crop_and_resize":
         return opwright.crop_and_resize(given["maps"], given["rois"], tuple(line["crop"]))
     if line["op"] == "scatter_elements":
@@ -88,6 +91,8 @@ EXPRESSIONS = {
 
 
 def eager(line: Workload) -> Contestant:
+    if detector := detection.family_of(line):
+        return detector.in_torch
     return functools.partial(EXPRESSIONS[family(line)], line)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from . import detection
+
 Workload = dict[str, Any]
 Tensors = dict[str, torch.Tensor]
 
@@ -100,7 +102,7 @@ def copy_of(tensor: torch.Tensor, is_misaligned: bool) -> torch.Tensor:
 
 
 def output_bytes(line: Workload) -> int:
-    shape: list[int] = line.get("data") or line["nchw"]
+    shape: list[int] = line.get("data") or line.get("nchw", [0])
     if "crop" in line:
         shape = [*shape[:2], line["boxes_per_image"], *line["crop"]]
     outputs = 2 if line.get("sum_output") else 1
@@ -111,7 +113,8 @@ def make_sets(line: Workload, device: str) -> list[Tensors]:
     """Copies of the inputs to rotate over, so that the caches do not serve them."""
     torch.manual_seed(line.get("seed", 0))
     with torch.device(device):
-        first = MAKERS[family(line)](line)
+        detector = detection.family_of(line)
+        first = detector.tensors() if detector else MAKERS[family(line)](line)
     size = sum(tensor.untyped_storage().nbytes() for tensor in first.values())
     count = min(max(math.ceil(200e6 / (size + output_bytes(line))), 3), 100)
     is_misaligned = bool(line.get("misaligned"))

@@ -63,6 +63,17 @@ std::int64_t WorkloadFields::integer(const std::string& key, std::int64_t otherw
   return node ? node->as_int() : otherwise;
 }
 
+double WorkloadFields::number(const std::string& key, double otherwise) const {
+  const auto node = line_.find(key);
+  return node ? node->as_float() : otherwise;
+}
+
+std::int64_t WorkloadFields::count(const std::string& key) const {
+  const JsonNode node = line_.at(key);
+  if (node.as_int() < 0) node.reject("it cannot be negative");
+  return node.as_int();
+}
+
 std::string WorkloadFields::choice(const std::string& key,
                                    const std::vector<std::string>& choices) const {
   const auto node = line_.find(key);
@@ -80,6 +91,30 @@ DType WorkloadFields::dtype(const std::string& key, DType otherwise) const {
 }
 
 Dims WorkloadFields::extents(const std::string& key) const { return read_shape(line_.at(key)); }
+
+Dims WorkloadFields::sides(const std::string& key, const std::optional<Dims>& otherwise) const {
+  if (otherwise && !line_.find(key)) return *otherwise;
+  Dims sides = extents(key);
+  if (sides.size() != 2) line_.reject(key + " needs a height and a width");
+  return sides;
+}
+
+ValueRange WorkloadFields::range(const std::string& key,
+                                 std::optional<ValueRange> otherwise) const {
+  if (otherwise && !line_.find(key)) return *otherwise;
+  const JsonNode node = line_.at(key);
+  const std::vector<double> ends = node.as_floats();
+  if (ends.size() != 2) node.reject("expected the least and the greatest side");
+  return {ends[0], ends[1]};
+}
+
+TensorDesc WorkloadFields::images() const {
+  TensorDesc desc(dtype("dtype", DType::float32), extents("nchw"));
+  if (desc.rank() != 4) line_.reject("nchw needs four extents");
+  if (flag("channels_last"))
+    desc.strides = channels_last_strides(desc.shape, 1, integer("pitch", 0));
+  return desc;
+}
 
 std::vector<WorkloadLine> parse_workload_file(std::string_view text, const std::string& origin) {
   std::vector<WorkloadLine> lines;

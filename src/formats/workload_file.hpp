@@ -22,10 +22,19 @@ class WorkloadFields {
   /// False if it is left out.
   bool flag(const std::string& key) const;
   std::int64_t integer(const std::string& key, std::int64_t otherwise) const;
+  double number(const std::string& key, double otherwise) const;
+  /// An integer that is required, and is not negative.
+  std::int64_t count(const std::string& key) const;
   /// The first choice if it is left out.
   std::string choice(const std::string& key, const std::vector<std::string>& choices) const;
   DType dtype(const std::string& key, DType otherwise) const;
   Dims extents(const std::string& key) const;
+  /// Two extents, for the height and the width.
+  Dims sides(const std::string& key, const std::optional<Dims>& otherwise = {}) const;
+  /// The least and the greatest side of some boxes.
+  ValueRange range(const std::string& key, std::optional<ValueRange> otherwise = {}) const;
+  /// The images that `nchw`, `dtype`, `channels_last` and `pitch` describe.
+  TensorDesc images() const;
 
  private:
   JsonNode line_;
