@@ -1,8 +1,6 @@
 // The `crop_and_resize` lines of bench/README.md.
 
-#include "testing/workload.hpp"
-
-#include <cmath>
+#include "testing/workloads/images.hpp"
 
 namespace opwright::crop_and_resize_op {
 namespace {
@@ -30,37 +28,19 @@ std::array<double, 2> span_of(Boxes boxes, ValueRange sides, Random random) {
     either_end = static_cast<double>(random.below(5, 2));
   }
   if (boxes == Boxes::non_finite && random.below(4, 2) == 0) {
-    either_end = std::array<double, 5>{NAN, HUGE_VAL, -HUGE_VAL, 3e38, -1e20}[random.below(5, 5)];
+    either_end = wild_value(random, 5);
   }
   return span;
 }
 
 CaseInput rois_of(const WorkloadFields& fields, std::int64_t images, Random random) {
-  const JsonNode side_node = fields.line().at("box_side");
-  const std::vector<double> sides = side_node.as_floats();
-  if (sides.size() != 2) side_node.reject("expected the least and the greatest side");
-  const JsonNode count = fields.line().at("boxes_per_image");
-  if (count.as_int() < 0) count.reject("it cannot be negative");
-  const TensorDesc desc(DType::float32, {images, count.as_int(), 4, 1});
+  const ValueRange sides = fields.range("box_side");
+  const TensorDesc desc(DType::float32, {images, fields.count("boxes_per_image"), 4, 1});
   return {"rois", desc, [=, boxes = boxes_of(fields)] {
             return make_tensor(desc, [&](std::int64_t i) {
               // A box is (y1, x1, y2, x2).
               const Random of_axis = random.fork(i / 4 * 2 + i % 2);
-              return span_of(boxes, {sides[0], sides[1]}, of_axis)[i / 2 % 2];
-            });
-          }};
-}
-
-CaseInput feature_maps_of(const WorkloadFields& fields, Random random) {
-  TensorDesc desc(fields.dtype("dtype", DType::float32), fields.extents("nchw"));
-  if (desc.rank() != 4) fields.line().reject("nchw needs four extents");
-  if (fields.flag("channels_last")) {
-    desc.strides = channels_last_strides(desc.shape, 1, fields.integer("pitch", 0));
-  }
-  if (!fields.flag("infinite_pixels")) return normal_input("feature_maps", desc, random);
-  return {"feature_maps", desc, [=] {
-            return make_tensor(desc, [&](std::int64_t i) {
-              return random.normal(i) * (random.below(i, 16) == 0 ? HUGE_VAL : 1);
+              return span_of(boxes, sides, of_axis)[i / 2 % 2];
             });
           }};
 }
@@ -68,9 +48,8 @@ CaseInput feature_maps_of(const WorkloadFields& fields, Random random) {
 Workload crop_and_resize(const WorkloadFields& fields, Random random) {
   fields.allow_keys({"nchw", "dtype", "channels_last", "pitch", "boxes_per_image", "crop",
                      "box_side", "boxes", "infinite_pixels"});
-  const Dims crop = fields.extents("crop");
-  if (crop.size() != 2) fields.line().reject("crop needs a height and a width");
-  const CaseInput maps = feature_maps_of(fields, random.fork(0));
+  const Dims crop = fields.sides("crop");
+  const CaseInput maps = pixels_input("feature_maps", fields.images(), fields, random.fork(0));
   return {"crop_and_resize",
           find_operator("CropAndResizeDynamic"),
           {.attributes = {{"crop_height", crop[0]}, {"crop_width", crop[1]}},
