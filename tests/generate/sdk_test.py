@@ -1,5 +1,6 @@
 """Projects that lean on the rest of the SDK: plain C, a shared kernel, and a built-in family."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -52,6 +53,22 @@ def test_a_plugin_in_plain_c_needs_only_the_header(plain_c, tmp_path):
     assert run(caller, library, "-1") == "10 20 -1 -2\n"
     assert run(caller, library, "10", status=1) == "1: the two scales must differ\n"
     assert run(caller, tmp_path / "none.so", "0", status=1).startswith("5: cannot load")
+
+
+def test_a_library_that_defines_a_builtins_name_wins(tmp_path):
+    folder = shutil.copytree(DATA / "plain_c", tmp_path / "plain")
+    for file in (folder / "plain.c", folder / "spec.yaml"):
+        file.write_text(file.read_text().replace("name: Repeat", "name: ROIAlign_TRT"))
+    library = tmp_path / "libmine.so"
+    includes = [f"-I{PREFIX}/include", f"-I{PREFIX}/lib/opwright/include"]
+    run("cc", "-shared", "-fPIC", *includes, folder / "plain.c", "-o", library)
+    x = {"dtype": "float32", "shape": [1], "data": {"kind": "values", "values": [3]}}
+    y = {"dtype": "float32", "shape": [2], "data": {"kind": "values", "values": [6, -3]}}
+    case = folder / "case.json"
+    cases = [{"name": "mine", "inputs": {"x": x}, "outputs": {"y": y}}]
+    case.write_text(json.dumps({"op": "ROIAlign_TRT", "cases": cases}))
+    printed = opwright("test", folder / "spec.yaml", case, "--library", library, "--device=cpu")
+    assert " 0 failed" in printed
 
 
 VERSIONS = """

@@ -36,6 +36,7 @@ DRIVER = re.compile(r"src/testing/(onnxruntime|tensorrt)/")
 MAY_NAME_OPERATORS = re.compile(
     r"include/opwright/ops\.hpp|src/api/ops\.cpp|src/hosts/\w+/library\.cpp|src/onnx/"
     r"|src/doctor/parser_checks\.cpp|src/spec/node_names\.cpp|src/testing/workloads/"
+    r"|src/testing/tensorrt/parser\.cpp"
 )
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -132,6 +133,23 @@ class ExternalSpecs(CommandTest):
         stems = ["GroupNormalizationPlugin", "CropAndResizeDynamic", "ScatterElementsPlugin"]
         paths = [self.specs / f"{stem}_PluginConfig.yaml" for stem in stems]
         self.assertTrue(self.opwright("test", *paths).stdout.endswith("201 passed, 0 failed\n"))
+
+    def test_the_detection_configs_pass_once_their_slips_are_mended(self):
+        pairs = "stride: {value: [2, 1]}, padding: {value: [1, 0]}, dilation: {value: [1, 1]}"
+        groups = "group: {value: 1}, deformable_group: {value: 1}"
+        mends = {
+            "EfficientNMSPlugin": ("", ""),
+            # The output has a row for each box, not for each image.
+            "ROIAlign": ('"X_0, X_1', '"rois_0, X_1'),
+            # The required attributes are left to a golden file that is not published.
+            "CustomModulatedDeformConv2d": ("options: []", f"options: {{{pairs}, {groups}}}"),
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copy(self.specs / "EfficientNMSPlugin_PluginGoldenIO.json", folder)
+            paths = [Path(folder, f"{stem}_PluginConfig.yaml") for stem in mends]
+            for path, mend in zip(paths, mends.values(), strict=True):
+                path.write_text((self.specs / path.name).read_text().replace(*mend))
+            self.assertTrue(self.opwright("test", *paths).stdout.endswith("14 passed, 0 failed\n"))
 
 
 if __name__ == "__main__":

@@ -105,7 +105,9 @@ TEST_P(TensorRtLibrary, TwoLibrariesListTheirOwnPlugins) {
               ElementsAre("::Weigh/1", "sample::Stretch/3", "::Many/1"));
   std::vector<std::string> expected = {"::GroupNorm/1", "::SkipGroupNorm/1",
                                        "opwright::ScatterElements_opwright/1"};
-  for (const char* name : {"GroupNormalizationPlugin", "CropAndResizeDynamic", "ScatterElements"})
+  for (const char* name :
+       {"GroupNormalizationPlugin", "CropAndResizeDynamic", "ScatterElements", "EfficientNMS_TRT",
+        "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d", "ROIAlign_TRT"})
     expected.push_back(fmt::format("opwright::{}_IPluginV2/1", name));
   for (const Operator& op : builtin_operators())
     expected.push_back(fmt::format("opwright::{}/{}", op.name(), op.spec().version));

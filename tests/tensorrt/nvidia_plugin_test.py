@@ -90,7 +90,7 @@ class NvidiaPluginTest(unittest.TestCase):
 
     @unittest.skipUnless(PUBLISHED.exists(), "OPWRIGHT_EXTERNAL_DATA has no spec of ROIAlign")
     def test_external_spec_has_the_wrong_first_extent(self):
-        self.assertRegex(run(PUBLISHED), r"Y: the plugin makes it .*; they differ in extent 0")
+        self.assertRegex(run(PUBLISHED), r"Y: it is 11x13x2x3:float32 but should be 3x13x2x3")
 
 
 if __name__ == "__main__":

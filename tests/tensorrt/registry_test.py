@@ -25,18 +25,31 @@ HAS_GPU = Path("/dev/nvidiactl").exists()
 
 FIELDS = {
     "CropAndResizeDynamic": {"crop_height": 7, "crop_width": 5},
+    "EfficientNMS_TRT": {"iou_threshold": 0.6, "num_outputs": 4},
     "GroupNorm": {"groups": 4},
     "GroupNormalizationPlugin": {"num_groups": 4, "eps": 1e-3},
+    "ModulatedDeformConv2d": {"deformable_group": 2},
+    "MultiscaleDeformableAttnPlugin_TRT": {},
+    "ROIAlign_TRT": {"output_height": 7, "spatial_scale": 0.25},
     "ScatterElements": {"reduction": "add", "axis": -1},
     "ScatterElements_opwright": {"reduction": "add", "broadcast_indices": 1},
     "SkipGroupNorm": {"groups": 4, "num_outputs": 2},
 }
-REPLACED = [
+REPLACED_IN_THE_FIRST_RELEASE = [
     ("GroupNormalizationPlugin", "1"),
     ("CropAndResizeDynamic", "1"),
     ("CropAndResizeDynamic", "2"),
     ("ScatterElements", "1"),
     ("ScatterElements", "2"),
+]
+REPLACED = [
+    *REPLACED_IN_THE_FIRST_RELEASE,
+    ("EfficientNMS_TRT", "1"),
+    *(
+        (name, version)
+        for name in ("ModulatedDeformConv2d", "MultiscaleDeformableAttnPlugin_TRT", "ROIAlign_TRT")
+        for version in "12"
+    ),
 ]
 
 
@@ -147,7 +160,7 @@ assert not creator.create_plugin("", trt.PluginFieldCollection([]), trt.TensorRT
         in_new_process(f"""
 import ctypes, pathlib
 assert ctypes.CDLL({str(OURS)!r}).opwright_replace_nvidia_plugins(None) == 0
-for name, version in {REPLACED}:
+for name, version in {REPLACED_IN_THE_FIRST_RELEASE}:
     creator = trt.get_plugin_registry().get_creator(name, version)
     saved = pathlib.Path({str(RELEASED)!r}, f"{{name}}.v{{int(version) + 1}}.bin").read_bytes()
     if version == "1":

@@ -8,8 +8,16 @@
 namespace opwright::tensorrt {
 namespace {
 
-constexpr std::array kNvidiasV2 = {"GroupNormalizationPlugin", "CropAndResizeDynamic",
-                                   "ScatterElements"};
+constexpr std::array kNvidiasV2 = {"GroupNormalizationPlugin",
+                                   "CropAndResizeDynamic",
+                                   "ScatterElements",
+                                   "EfficientNMS_TRT",
+                                   "MultiscaleDeformableAttnPlugin_TRT",
+                                   "ModulatedDeformConv2d",
+                                   "ROIAlign_TRT"};
+constexpr std::array kNvidiasV3 = {"CropAndResizeDynamic", "ScatterElements",
+                                   "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d",
+                                   "ROIAlign_TRT"};
 
 std::vector<Plugin> own_plugins() {
   std::vector<Plugin> plugins;
@@ -32,8 +40,7 @@ std::vector<Plugin> nvidia_plugins() {
   std::vector<Plugin> plugins;
   for (const char* name : kNvidiasV2)
     plugins.emplace_back(find_operator(name)).interface = Interface::v2_dynamic_ext;
-  for (const char* name : {"CropAndResizeDynamic", "ScatterElements"})
-    plugins.emplace_back(find_operator(name)).version = "2";
+  for (const char* name : kNvidiasV3) plugins.emplace_back(find_operator(name)).version = "2";
   return plugins;
 }
 
