@@ -144,6 +144,41 @@ void reduce_axes(const Step& step, const Ints& axes) {
   step.out.shape = target;
 }
 
+void grid_sample(const Step& step) {
+  const SymbolicSizes images = step.shape(0);
+  const SymbolicSizes grid = step.shape(1);
+  need(images.size() > 2 && grid.size() == images.size());
+  step.out.shape = {images[0], images[1]};
+  step.out.shape->insert(step.out.shape->end(), grid.begin() + 1, grid.end() - 1);
+}
+
+void roi_align(const Step& step) {
+  const SymbolicSizes images = step.shape(0);
+  const SymbolicSizes boxes = step.shape(1);
+  need(images.size() == 4 && boxes.size() == 2);
+  step.out.shape = {boxes[0], images[1], step.node.integer("output_height", 1),
+                    step.node.integer("output_width", 1)};
+}
+
+// The offsets have the output's shape, but for its channels.
+template <std::size_t kOffset, std::size_t kWeight>
+void deformable_convolution(const Step& step) {
+  SymbolicSizes shape = step.shape(kOffset);
+  need(shape.size() > 2 && step.in(kWeight).has_rank(shape.size()));
+  shape[1] = step.shape(kWeight)[0];
+  step.out.shape = shape;
+}
+
+void top_k(const Step& step) {
+  need(step.outputs.size() == 2);
+  step.outputs[1].type = Type::int64;
+  SymbolicSizes shape = step.shape(0);
+  const SymbolicSizes count = step.listed_sizes(1);
+  need(count.size() == 1);
+  shape[axis_of(step.node.integer("axis", -1), shape.size())] = count[0];
+  step.outputs[0].shape = step.outputs[1].shape = shape;
+}
+
 }  // namespace
 
 std::vector<ShapeRule> layer_rules() {
@@ -155,6 +190,13 @@ std::vector<ShapeRule> layer_rules() {
       {"AveragePool LpPool MaxPool", pool},
       {"GlobalAveragePool GlobalLpPool GlobalMaxPool", global_pool},
       {"Resize Upsample", resize},
+      {"GridSample", grid_sample},
+      {"RoiAlign mmcv::MMCVRoiAlign mmdeploy::MMCVRoiAlign", roi_align},
+      {"DeformConv", deformable_convolution<2, 1>},
+      {"mmcv::MMCVDeformConv2d mmdeploy::MMCVDeformConv2d", deformable_convolution<1, 2>},
+      {"mmcv::MMCVModulatedDeformConv2d mmdeploy::MMCVModulatedDeformConv2d",
+       deformable_convolution<1, 3>},
+      {"TopK", top_k},
       {"MatMul", matrix_product},
       {"Gemm", gemm},
       {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "

@@ -69,18 +69,21 @@ class Optimizer {
     if (facts == model_facts_.of.end()) return report_uncalled(graph);
     GraphEditor editor(graph, facts->second, model_, names_);
     std::map<const Node*, std::string> left;
-    const Rewrite context{editor, model_facts_, opset, is_in_function, report_.fused, left};
+    const Rewrite context{
+        editor,        model_facts_, opset, is_in_function, runtime_ == Runtime::tensorrt,
+        report_.fused, left};
     for (Node& node : graph.nodes) {
       for_each_subgraph(node, [&](Graph& inner) { rewrite(inner, opset, is_in_function); });
       // A function's body gets a turn of its own.
       if (editor.is_claimed(node) || model_.function_for(node) != nullptr) continue;
       if (is_foreign_plugin(node)) {
-        if (is_norm_or_scatter(node))
+        if (is_norm_or_scatter(node) || has_nvidias_name(node))
           context.report_left(node, "it asks for a plugin by namespace");
         continue;
       }
       try {
-        for (const auto pattern : {rewrite_group_norm, rewrite_scatter, rewrite_crop})
+        for (const auto pattern : {rewrite_group_norm, rewrite_scatter, rewrite_crop,
+                                   rewrite_detection, rewrite_attention})
           pattern(context, node);
         explain_unmatched(context, node);
       } catch (const Unproved& unproved) {
@@ -95,6 +98,8 @@ class Optimizer {
 
   // Such a node means whatever that plugin does. ONNX Runtime goes by the domain alone.
   bool is_foreign_plugin(const Node& node) const {
+    // NVIDIA's own are in the empty namespace.
+    if (has_nvidias_name(node) && node.string(kPluginNamespace, "").empty()) return false;
     return node.find(kPluginNamespace) != nullptr && node.domain != kOwnDomain &&
            (runtime_ == Runtime::tensorrt || !is_fused_group_norm(node));
   }

@@ -1,8 +1,8 @@
 #include "onnx/rewrite/own_nodes.hpp"
 
-#include "core/fail.hpp"
 #include "onnx/infer/builtin_rule.hpp"
 #include "onnx/io/standard.hpp"
+#include "onnx/rewrite/rewrite.hpp"
 #include "spec/node_names.hpp"
 #include "spec/own_names.hpp"
 #include "spec/plugin_fields.hpp"
@@ -14,7 +14,7 @@ void set_default(Node& node, const AttributeSpec& field) {
   if (!field.default_value || node.find(field.name) != nullptr) return;
   const opwright::Attribute& value = *field.default_value;
   if (field.shape) {
-    refuse("{}: cannot write the default of '{}', which is a list", node.op_type, field.name);
+    node.set_integers(field.name, value.as_ints());
   } else if (!field.dtype) {
     node.set_string(field.name, std::string(value.as_string()));
   } else if (field.is_integer()) {
@@ -45,6 +45,9 @@ void prepare_own_node(Node& node, Runtime runtime) {
   const OpSpec* spec = builtin_spec(node);
   // A user's operator that names no domain is in ours too.
   if (spec == nullptr) return;
+  // NVIDIA's names may also be a user's, whose plugin the node then asks for.
+  if (has_nvidias_name(node) && node.string(kPluginNamespace, kOwnNamespace) != kOwnNamespace)
+    return;
   node.op_type = node_name(*spec);
   if (runtime == Runtime::tensorrt) prepare_for_parser(node, *spec);
 }

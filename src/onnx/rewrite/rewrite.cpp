@@ -1,11 +1,12 @@
 #include "onnx/rewrite/rewrite.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace opwright::onnx {
 
 Node& Rewrite::add_operator(std::string op_type, Names inputs, Names outputs, Type type,
-                            std::string description) const {
+                            std::string description, const Ints& int32_outputs) const {
   constexpr std::int64_t kFirstWithCastLike = 15;
   ++fused[std::move(description)];
   Node& node = editor.add(std::move(op_type), std::move(inputs), std::move(outputs));
@@ -13,12 +14,14 @@ Node& Rewrite::add_operator(std::string op_type, Names inputs, Names outputs, Ty
   if (!is_in_function || (type == Type::unknown && opset < kFirstWithCastLike)) return node;
   // ONNX Runtime infers the types of a function's results without looking at custom operators. A
   // cast that changes nothing tells it, and it drops the cast once it has inlined the function.
-  for (std::string& output : node.outputs) {
+  for (std::int64_t i = 0; i < std::ssize(node.outputs); ++i) {
+    std::string& output = node.outputs[i];
+    const Type wanted = std::ranges::count(int32_outputs, i) > 0 ? Type::int32 : type;
     const Names results = {std::exchange(output, editor.fresh_name(output + "_untyped"))};
-    if (type == Type::unknown) {
+    if (wanted == Type::unknown) {
       editor.add("CastLike", {output, node.input(0)}, results);
     } else {
-      editor.add("Cast", {output}, results).set_integer("to", static_cast<std::int64_t>(type));
+      editor.add("Cast", {output}, results).set_integer("to", static_cast<std::int64_t>(wanted));
     }
   }
   return node;

@@ -22,9 +22,10 @@ inline void require(bool condition, std::string reason) {
 
 struct Rewrite {
   /// Adds one of opwright's operators, whose results have its first input's `type`. `description`
-  /// is what the report calls the whole pattern.
+  /// is what the report calls the whole pattern, and `int32_outputs` are the positions of
+  /// exceptions.
   Node& add_operator(std::string op_type, Names inputs, Names outputs, Type type,
-                     std::string description) const;
+                     std::string description, const Ints& int32_outputs = {}) const;
   /// A later rewrite that claims the node takes this back.
   void report_left(const Node& node, std::string reason) const;
   /// Requires that many inputs, and an output.
@@ -42,6 +43,8 @@ struct Rewrite {
   /// The version of ONNX's own operators here.
   std::int64_t opset;
   bool is_in_function;
+  /// Whether the runtime cannot leave out an input that comes before another.
+  bool needs_every_input;
   std::map<std::string, std::size_t>& fused;
   std::map<const Node*, std::string>& left;
 };
@@ -49,6 +52,15 @@ struct Rewrite {
 void rewrite_group_norm(const Rewrite& rewrite, const Node& node);
 void rewrite_scatter(const Rewrite& rewrite, const Node& node);
 void rewrite_crop(const Rewrite& rewrite, const Node& node);
+void rewrite_detection(const Rewrite& rewrite, const Node& node);
+void rewrite_attention(const Rewrite& rewrite, const Node& node);
+
+inline constexpr const char* kDeformableAttention = "MultiscaleDeformableAttnPlugin_TRT";
+/// Whether it is named as one of NVIDIA's detection plugins is, in any domain.
+bool has_nvidias_name(const Node& node);
+/// Adds deformable attention, whose `output` has its heads and their channels along one axis.
+void add_attention(const Rewrite& rewrite, Names inputs, const std::string& output, Type type,
+                   std::string description);
 
 /// Whether people would call it a norm or a scatter, so that the report must say why it stays.
 bool is_norm_or_scatter(const Node& node);
