@@ -16,7 +16,13 @@ from opwright.torch._accelerate.graphs.nodes import family
 from opwright.torch._accelerate.graphs.program import Program
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, apply
 from opwright.torch._accelerate.graphs.writes import write_in_place
-from opwright.torch._accelerate.patterns import PATTERNS, PATTERNS_FOR_COMPILERS, SIGNS, SUBSTITUTES
+from opwright.torch._accelerate.patterns import (
+    NORM_SIGNS,
+    PATTERNS,
+    PATTERNS_FOR_COMPILERS,
+    SIGNS,
+    SUBSTITUTES,
+)
 
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
@@ -89,7 +95,7 @@ class Backend:
     ) -> Compiled:
         if self.compiler is None:
             return _with_substitutes(graph, watcher, reason)
-        sites = map(Sites(watcher.owner).of, filter(_is_sign, _all_nodes(graph)))
+        sites = map(Sites(watcher.owner).of, filter(_is_norm, _all_nodes(graph)))
         outcome = Outcome(dict.fromkeys(sites, Norm(left_because=reason)), reason=reason)
         return _recorded(self.compiler(graph, inputs), watcher.expect(outcome))
 
@@ -98,7 +104,7 @@ def _rewritten(
     graph: GraphModule, patterns: Sequence[Pattern], owner: int | None
 ) -> tuple[GraphModule, Outcome]:
     """Leaves `graph` as it is."""
-    if any(_is_sign(node) and node.graph is not graph.graph for node in _all_nodes(graph)):
+    if any(_is_norm(node) and node.graph is not graph.graph for node in _all_nodes(graph)):
         raise Refusal("a norm is inside a higher-order operator")
     try:
         lowered = lowering.lower(graph)
@@ -117,7 +123,11 @@ def _all_nodes(graph: GraphModule) -> list[Node]:
 
 
 def _is_sign(node: Node) -> bool:
-    return any(family(node) is sign for sign in SIGNS)
+    return family(node) in SIGNS
+
+
+def _is_norm(node: Node) -> bool:
+    return family(node) in NORM_SIGNS
 
 
 def _with_substitutes(graph: GraphModule, watcher: Watcher, reason: str) -> Compiled:

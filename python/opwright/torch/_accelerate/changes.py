@@ -37,6 +37,7 @@ class Report:
     channels_last: set[str] = dataclasses.field(default_factory=set)
     unfused: dict[str, str] = dataclasses.field(default_factory=dict)
     left_alone: dict[str, str] = dataclasses.field(default_factory=dict)
+    detection: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         lines = []
@@ -46,8 +47,12 @@ class Report:
             counts = collections.Counter(map(str, self.norms.values()))
             lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
             lines.append(f"{len(self.channels_last)} convolutions run channels last")
-        elif "" not in self.left_alone:
+        elif "" not in self.left_alone and not self.detection:
             lines.append("No group norm has run")
+        if self.detection:
+            lines.append(f"{len(self.detection)} detection operators run on opwright")
+            counts = collections.Counter(self.detection.values())
+            lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
         lines += _by_reason(self.unfused, "Not fused as a whole")
         lines += _by_reason(self.left_alone, "Left alone")
         return "\n".join(lines)
@@ -92,6 +97,7 @@ class Outcome:
     channels_last: set[Site] = dataclasses.field(default_factory=set)
     reason: str | None = None
     last_time: int = 0
+    detection: dict[Site, str] = dataclasses.field(default_factory=dict)
 
     def happened(self) -> None:
         self.last_time = next(_clock)
@@ -146,6 +152,10 @@ def report_on(
         for site in outcome.channels_last:
             if site.module in names:
                 report.channels_last.add(name_of(site, torch.nn.Conv2d, "conv2d"))
+        for site, kind in outcome.detection.items():
+            if site.module in names:
+                name = names[site.module] + (f":{site.ordinal}" if site.ordinal else "")
+                report.detection[name] = kind
     for name, history in histories.items():
         is_norm = isinstance(parts[name], torch.nn.GroupNorm)
         if history and not is_norm and (reason := history[-1].reason):

@@ -52,13 +52,19 @@ class Rewrite:
         self.outcome = Outcome()
         self.norm_sites = Sites(owner)
         self.convolution_sites = Sites(owner)
+        self._detection_sites = Sites(owner)
+        # What a pattern has added once, for all of its later matches to use.
+        self.shared: dict[Any, Any] = {}
         self.layouts = layouts.Layouts(graph)
         self._origin: dict[str, Any] = {}
 
     @property
     def has_gained(self) -> bool:
-        """Whether one of our operators is in the graph."""
+        """Whether one of our norms is in the graph."""
         return any(not norm.left_because for norm in self.outcome.norms.values())
+
+    def note_detection(self, node: Node, kind: str) -> None:
+        self.outcome.detection[self._detection_sites.of(node)] = kind
 
     @contextlib.contextmanager
     def before(self, node: Node) -> Iterator[None]:

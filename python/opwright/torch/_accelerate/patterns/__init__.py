@@ -3,8 +3,10 @@
 from opwright.torch._accelerate.patterns import (
     channels_last,
     convolution_as_product,
+    deformable_attention,
     group_norm,
     identities,
+    torchvision_operators,
     upsampled_convolution,
     upsampling,
     weights,
@@ -13,6 +15,8 @@ from opwright.torch._accelerate.patterns import (
 # In the order in which they are applied.
 PATTERNS = (
     identities.PATTERN,
+    deformable_attention.PATTERN,
+    torchvision_operators.PATTERN,
     group_norm.PATTERN,
     upsampled_convolution.PATTERN,
     upsampling.PATTERN,
@@ -23,4 +27,5 @@ PATTERNS = (
 PATTERNS_FOR_COMPILERS = [pattern for pattern in PATTERNS if pattern.helps_compilers]
 
 SIGNS = [sign for pattern in PATTERNS for sign in pattern.signs]
+NORM_SIGNS = group_norm.PATTERN.signs
 SUBSTITUTES = {key: each for pattern in PATTERNS for key, each in pattern.substitutes.items()}

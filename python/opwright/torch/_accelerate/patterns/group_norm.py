@@ -8,26 +8,25 @@ from torch.fx import Node
 from torch.nn import functional
 
 import opwright
-from opwright import _native
 from opwright.torch._accelerate.changes import Norm
 from opwright.torch._accelerate.graphs.nodes import calls, hand_over_size_queries, readers, value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
+from opwright.torch._accelerate.patterns.kernels import FLOATS, is_on_our_devices
 from opwright.torch._accelerate.patterns.sums import Sum, as_sum
 
 aten = torch.ops.aten
 
-_FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 _CHANNELS_FIRST = 0
 
 
 def _obstacle(x: torch.Tensor, *weights: torch.Tensor | None) -> str | None:
     """Why our kernel cannot take this call, if it cannot."""
     for tensor in (x, *weights):
-        if tensor is not None and tensor.dtype not in _FLOATS:
+        if tensor is not None and tensor.dtype not in FLOATS:
             return f"its type is {tensor.dtype}"
     if not 2 <= x.ndim <= 5:
         return f"its input has {x.ndim} axes"
-    if not (x.is_cpu or (x.is_cuda and _native.cuda_device_count() > 0)):
+    if not is_on_our_devices(x):
         return f"this opwright has no kernels for {x.device.type}"
     # PyTorch refuses the other mixtures, and should go on doing so.
     types = {weight.dtype for weight in weights if weight is not None}
@@ -124,7 +123,7 @@ def _substitute(
 
 
 def _as_autocast_would(tensor: Any) -> Any:
-    return tensor.float() if tensor is not None and tensor.dtype in _FLOATS else tensor
+    return tensor.float() if tensor is not None and tensor.dtype in FLOATS else tensor
 
 
 def _format_of_result(x: torch.Tensor) -> Any:
