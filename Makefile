@@ -32,7 +32,7 @@ test-manual: .deps/torch/ready everything
 
 test-models: opwright .deps/torch/ready
 	OPWRIGHT_PREFIX=$(BUILD) PYTHONPATH=bench .deps/torch/bin/python -m pytest \
-	  tests/model/architectures_test.py
+	  tests/model/architectures_test.py tests/model/detectors_test.py
 
 # `make test` has the newest ONNX Runtime, and this the oldest that is supported.
 test-onnxruntime: opwright .deps/onnxruntime-oldest/ready
