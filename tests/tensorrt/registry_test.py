@@ -171,12 +171,24 @@ for name, version in {REPLACED_IN_THE_FIRST_RELEASE}:
         assert creator.create_plugin("layer", fields, trt.TensorRTPhase.RUNTIME)
 """)
 
-    def test_a_users_library_and_nvidias_load_beside_ours(self):
-        for library in (SAMPLE, NVIDIAS):
-            self.assertTrue(self.registry.load_library(str(library)))
+    def test_a_users_library_loads_beside_ours(self):
+        self.assertTrue(self.registry.load_library(str(SAMPLE)))
         self.assertEqual(create(self.registry.get_creator("Weigh", "1"), {}).num_outputs, 1)
         self.assertTrue(create(self.registry.get_creator("Stretch", "3", "sample"), {"times": 2}))
-        self.assertTrue(self.registry.get_creator("ROIAlign_TRT", "2"))
+
+    def test_nvidias_library_loads_beside_ours_but_must_go_before_the_replacement(self):
+        result = in_new_process(f"""
+import ctypes
+registry = trt.get_plugin_registry()
+assert registry.load_library({str(OURS)!r})
+nvidias = registry.load_library({str(NVIDIAS)!r})
+assert nvidias and registry.get_creator("ROIAlign_TRT", "2")
+replace = ctypes.CDLL({str(OURS)!r}).opwright_replace_nvidia_plugins
+assert replace(None) == 1 and registry.get_creator("ROIAlign_TRT", "1") is None
+registry.deregister_library(nvidias)
+assert replace(None) == 0
+""")
+        self.assertIn("deregister that library first", result.stderr)
 
     def test_a_library_can_be_unloaded_and_loaded_again(self):
         in_new_process(f"""

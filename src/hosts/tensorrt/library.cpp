@@ -15,9 +15,9 @@ constexpr std::array kNvidiasV2 = {"GroupNormalizationPlugin",
                                    "MultiscaleDeformableAttnPlugin_TRT",
                                    "ModulatedDeformConv2d",
                                    "ROIAlign_TRT"};
-constexpr std::array kNvidiasV3 = {"CropAndResizeDynamic", "ScatterElements",
-                                   "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d",
-                                   "ROIAlign_TRT"};
+// ROIAlign is replaced first, so that the call changes nothing if libnvinfer_vc_plugin holds it.
+constexpr std::array kNvidiasV3 = {"ROIAlign_TRT", "CropAndResizeDynamic", "ScatterElements",
+                                   "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d"};
 
 std::vector<Plugin> own_plugins() {
   std::vector<Plugin> plugins;
@@ -38,9 +38,9 @@ std::vector<Plugin> own_plugins() {
 // Callers cast a creator to the interface that NVIDIA's has at that version.
 std::vector<Plugin> nvidia_plugins() {
   std::vector<Plugin> plugins;
+  for (const char* name : kNvidiasV3) plugins.emplace_back(find_operator(name)).version = "2";
   for (const char* name : kNvidiasV2)
     plugins.emplace_back(find_operator(name)).interface = Interface::v2_dynamic_ext;
-  for (const char* name : kNvidiasV3) plugins.emplace_back(find_operator(name)).version = "2";
   return plugins;
 }
 
