@@ -31,6 +31,11 @@ EXCEPTIONS = {
         "make_sweep.py": Except(shorter={"--count 200": "--count 1 --most-megabytes 1"}),
         "make_chart.py": Except("it needs matplotlib, and every workload's time on an H100"),
     },
+    "docs/detection.md": {
+        "--peers": Except(shorter={".csv": ".csv --filter yolo_1"}),
+        "side_by_side": Except(shorter={".jsonl": ".jsonl --filter detr_encoder_f32"}),
+        "detection_models.py": WHOLE_MODELS,
+    },
     "docs/generate.md": {
         "libnvinfer_vc_plugin": Except("it needs NVIDIA's plugin; `make test-examples` has it"),
     },
