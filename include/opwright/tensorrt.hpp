@@ -36,7 +36,7 @@ struct Exports {
 };
 
 /// Registers plugins in the place of any with the same name, version and namespace. `registry` is
-/// an `nvinfer1::IPluginRegistry*`, or null for the global one. A failure is logged.
+/// an `nvinfer1::IPluginRegistry*`, or null for the global one. A failure is logged, and undone.
 ///
 /// An engine records each as the exported plugin of the same operator and interface that has a
 /// namespace, or else as such a one of `list`. So the displaced plugin is never given our stored

@@ -135,7 +135,7 @@ std::map<std::string, Tensor> ReferenceScript::ask(const char* function, const O
                      {"result", result.name, result_files[result.name] = folder.new_file("npy")});
 
   std::string words;
-  for (const std::string& word : arguments) words.append(word.c_str()).push_back('\0');
+  for (const std::string& word : arguments) words.append(word, 0, word.find('\0')).push_back('\0');
   const std::string request = folder.new_file("request");
   write_file(request, words);
   if (const ProgramResult result = python_.ask(request); result.status != 0)

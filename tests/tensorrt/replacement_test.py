@@ -56,6 +56,9 @@ class ReplacementTest(unittest.TestCase):
         ctypes.CDLL(str(NVIDIAS))
         handle = registry.load_library(str(NVIDIAS))
         theirs = registry.get_creator("ROIAlign_TRT", "2")
+        # What `load_library` has brought cannot be displaced, and the call then changes nothing.
+        self.assertEqual(library.opwright_replace_nvidia_plugins(None), 1)
+        self.assertIsNone(registry.get_creator("ROIAlign_TRT", "1", "align"))
         registry.deregister_library(handle)
         self.assertTrue(registry.register_creator(theirs, ""))
         self.assertIn("spatial_scale", field_names(registry.get_creator("ROIAlign_TRT", "2")))

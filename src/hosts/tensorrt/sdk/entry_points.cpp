@@ -116,22 +116,38 @@ AnyCreator* const* exported_creators(std::int32_t& count) noexcept {
   });
 }
 
-void replace(nv::IPluginRegistry& registry, const Plugin& plugin, AnyCreator& creator) {
-  const char* name = plugin.name.c_str();
-  const char* name_space = plugin.name_space.c_str();
+AnyCreator* find_creator(nv::IPluginRegistry& registry, const Plugin& plugin) {
 #if OPWRIGHT_HAS_PLUGIN_V3
-  const AnyCreator* current = registry.getCreator(name, plugin.version.c_str(), name_space);
+  return registry.getCreator(plugin.name.c_str(), plugin.version.c_str(),
+                             plugin.name_space.c_str());
 #else
-  const AnyCreator* current = registry.getPluginCreator(name, plugin.version.c_str(), name_space);
+  return registry.getPluginCreator(plugin.name.c_str(), plugin.version.c_str(),
+                                   plugin.name_space.c_str());
 #endif
-  if (current == &creator) return;
+}
+
+// Replaces those from `first` on, or else none of them.
+void replace(nv::IPluginRegistry& registry, const Creators& ours, std::size_t first = 0) {
+  if (first == ours.plugins.size()) return;
+  const Plugin& plugin = ours.plugins[first];
+  AnyCreator& creator = *ours.creators[first];
+  AnyCreator* current = find_creator(registry, plugin);
+  if (current == &creator) return replace(registry, ours, first + 1);
   // This fails for one in a parent registry, which ours then hides.
-  if (current != nullptr) registry.deregisterCreator(*current);
-  if (!registry.registerCreator(creator, name_space)) {
-    refuse(
-        "TensorRT would not register {} version {}. If loadLibrary brought the one that it has, "
-        "deregister that library first",
-        name, plugin.version);
+  const bool has_displaced = current != nullptr && registry.deregisterCreator(*current);
+  const bool is_registered = registry.registerCreator(creator, plugin.name_space.c_str());
+  try {
+    if (!is_registered) {
+      refuse(
+          "TensorRT would not register {} version {}. If loadLibrary brought the one that it has, "
+          "deregister that library first",
+          plugin.name, plugin.version);
+    }
+    replace(registry, ours, first + 1);
+  } catch (const Error&) {
+    if (is_registered) registry.deregisterCreator(creator);
+    if (has_displaced) registry.registerCreator(*current, plugin.name_space.c_str());
+    throw;
   }
 }
 
@@ -144,8 +160,7 @@ bool replace_plugins(void* registry, PluginList list) noexcept {
     matching_runtime();
     auto& target =
         registry != nullptr ? *static_cast<nv::IPluginRegistry*>(registry) : global_registry();
-    const auto& [plugins, creators] = replacements(list);
-    for (std::size_t i = 0; i < plugins.size(); ++i) replace(target, plugins[i], *creators[i]);
+    replace(target, replacements(list));
     return true;
   });
 }
