@@ -22,6 +22,8 @@ from torch.nn import functional
 TYPES = ("float32", "float16", "bfloat16")
 # Inputs take turns, so that the caches do not hold them, up to this many bytes or sets.
 ROTATED_BYTES, MOST_SETS = 256 << 20, 64
+# With MALLOC_MMAP_MAX_=0 and a huge MALLOC_TRIM_THRESHOLD_, no output then meets a page fault.
+WARM_HEAP_BYTES = 2 << 30
 
 
 class Problem(NamedTuple):
@@ -103,6 +105,8 @@ def measure(
         all_ready.wait()
     times = {}
     with turn:
+        if options.device == "cpu":
+            torch.ones(WARM_HEAP_BYTES, dtype=torch.uint8)
         for label, problem in PROBLEMS.items():
             sets = sets_of(problem)
             rounds: dict[str, Callable[[], Any]] = {

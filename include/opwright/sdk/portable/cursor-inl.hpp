@@ -22,20 +22,21 @@ class Cursor {
   HWY_ATTR Cursor(const Tile& tile, const Rows& rows, const Operand& operand)
       : dtype_(operand.dtype), streams_(tile.streams) {
     const std::int64_t size = dtype_ == DType::float32 ? 4 : 2;
-    start_ = operand.data != nullptr
-                 ? static_cast<char*>(operand.data) + offset_of(tile, rows, operand) * size
-                 : reinterpret_cast<char*>(const_cast<float*>(&operand.constant));
+    first_line_ = operand.data != nullptr
+                      ? static_cast<char*>(operand.data) + offset_of(tile, rows, operand) * size
+                      : reinterpret_cast<char*>(const_cast<float*>(&operand.constant));
     lane_step_ = tile.is_across_rows ? operand.strides[0] : operand.step;
     element_bytes_ = operand.step * size;
     line_bytes_ = operand.strides[0] * size * (tile.is_across_rows ? kLanes : 1);
     // Across rows, the hardware cannot guess that the next line is wanted.
     ahead_bytes_ = tile.is_across_rows ? line_bytes_ : kPrefetchBytes;
-    const bool is_next_line_near =
-        line_bytes_ > kPrefetchBytes && line_bytes_ <= kLongestCachedLine;
-    again_ahead_bytes_ = is_next_line_near ? line_bytes_ : ahead_bytes_;
+    const std::int64_t batch_bytes = line_bytes_ * batch_lines(tile);
+    const bool is_next_batch_near =
+        batch_bytes > kPrefetchBytes && batch_bytes <= kLongestCachedLine;
+    again_ahead_bytes_ = is_next_batch_near ? batch_bytes : ahead_bytes_;
   }
 
-  HWY_INLINE void next_line() { start_ += line_bytes_; }
+  HWY_INLINE void go_to(std::int64_t line) { start_ = first_line_ + line * line_bytes_; }
 
   /// The vector that starts at this element of the line. Lanes from `count` on are not read. While
   /// a line is read again from the cache, memory would be idle, so the next line is asked for.
@@ -134,7 +135,8 @@ class Cursor {
     });
   }
 
-  char* start_;
+  char* first_line_;
+  char* start_ = nullptr;
   std::int64_t lane_step_;
   std::int64_t element_bytes_;
   std::int64_t line_bytes_;

@@ -23,13 +23,12 @@ HWY_INLINE Floats combine(const Floats& a, const Floats& b) {
 /// Gives every lane the reduction of them all.
 template <Reducer kReducer>
 HWY_INLINE Floats combine_lanes(const Floats& lanes) {
-  Part folded = hn::Set(Tag(), kIdentity<kReducer>);
+  Floats first = lanes;
   for_each_part([&](int i) OPWRIGHT_INLINE {
-    Floats a = 0, b = 0;
-    a.parts[0] = folded;
-    b.parts[0] = lanes.parts[i];
-    folded = combine<kReducer>(a, b).parts[0];
+    if (i > 0)
+      first = combine<kReducer>(first, each([&]() OPWRIGHT_INLINE { return lanes.parts[i]; }));
   });
+  const Part folded = first.parts[0];
   if constexpr (kReducer == Reducer::sum) return hn::ReduceSum(Tag(), folded);
   if (!hn::AllFalse(Tag(), hn::IsNaN(folded))) return NAN;
   return kReducer == Reducer::max ? hn::ReduceMax(Tag(), folded) : hn::ReduceMin(Tag(), folded);
@@ -57,18 +56,21 @@ class Lines<std::index_sequence<kInput...>> {
 
   template <typename Stages>
   HWY_INLINE void run(const Stages& stages) {
-    const int height = tile_.is_across_rows ? kLanes : 1;
-    for (std::int64_t row = 0; row < tile_.rows; row += height) {
-      rows_ = static_cast<int>(std::min<std::int64_t>(tile_.rows - row, height));
-      run_line(stages);
-      output_.next_line();
-      (inputs_[kInput].next_line(), ...);
-    }
+    const std::int64_t lines = tile_.is_across_rows ? ceil_div(tile_.rows, kLanes) : tile_.rows;
+    const int batch = batch_lines(tile_);
+    for (std::int64_t first = 0; first < lines; first += batch)
+      run_batch(first, static_cast<int>(std::min<std::int64_t>(lines - first, batch)), stages);
   }
 
  private:
   // A long sum is taken in blocks, so that its error grows slowly with its length.
   static constexpr std::int64_t kBlockVectors = 256;
+
+  HWY_INLINE void go_to(std::int64_t line) {
+    rows_ = static_cast<int>(std::min<std::int64_t>(tile_.rows - line * kLanes, kLanes));
+    output_.go_to(line);
+    (inputs_[kInput].go_to(line), ...);
+  }
 
   HWY_INLINE int step() const { return tile_.is_across_rows ? 1 : kLanes; }
 
@@ -77,22 +79,33 @@ class Lines<std::index_sequence<kInput...>> {
     return static_cast<int>(std::min<std::int64_t>(tile_.length - element, kLanes));
   }
 
+  /// Each of `totals` has one reduction's result for each line.
   template <typename Stages, typename... Totals>
-  HWY_INLINE void run_line(const Stages& stages, const Totals&... totals) const {
-    if constexpr (Stages::kReduces) {
-      run_line(stages.rest, totals..., reduce<Stages::kReducer>(stages.first.function, totals...));
-    } else {
-      for (std::int64_t i = 0; i < tile_.length; i += step()) {
-        const int count = lanes_at(i);
-        output_.store(
-            stages.first(inputs_[kInput].load(i, count, sizeof...(Totals) > 0)..., totals...), i,
-            count);
+  HWY_INLINE void run_batch(std::int64_t first, int lines, const Stages& stages,
+                            const Totals&... totals) {
+    [[maybe_unused]] std::array<Floats, kMostBatchLines> results;
+    for (int line = 0; line < lines; ++line) {
+      go_to(first + line);
+      if constexpr (Stages::kReduces) {
+        results[line] = reduce<Stages::kReducer>(stages.first.function, totals[line]...);
+      } else {
+        map(stages.first, totals[line]...);
       }
+    }
+    if constexpr (Stages::kReduces) run_batch(first, lines, stages.rest, totals..., results);
+  }
+
+  template <typename Function, typename... Totals>
+  HWY_INLINE void map(const Function& function, const Totals... totals) const {
+    for (std::int64_t i = 0; i < tile_.length; i += step()) {
+      const int count = lanes_at(i);
+      output_.store(function(inputs_[kInput].load(i, count, sizeof...(Totals) > 0)..., totals...),
+                    i, count);
     }
   }
 
   template <Reducer kReducer, typename Function, typename... Totals>
-  HWY_INLINE Floats reduce(const Function& function, const Totals&... totals) const {
+  HWY_INLINE Floats reduce(const Function& function, const Totals... totals) const {
     Floats total = kIdentity<kReducer>;
     for (std::int64_t i = 0; i < tile_.length;) {
       Floats block = kIdentity<kReducer>;
@@ -113,6 +126,7 @@ class Lines<std::index_sequence<kInput...>> {
   const Tile tile_;
   Cursor output_;
   std::array<Cursor, sizeof...(kInput)> inputs_;
+  /// Those of the current line, where it lies across rows.
   int rows_ = 0;
 };
 

@@ -21,6 +21,13 @@ struct Tile {
   bool streams;
 };
 
+inline constexpr int kMostBatchLines = 8;
+
+/// Short rows go through each stage in a batch, which hides the latency of each one's reduction.
+inline int batch_lines(const Tile& tile) {
+  return !tile.is_across_rows && tile.length <= 512 ? kMostBatchLines : 1;
+}
+
 using TileTask = void (*)(const void* kernel, const Tile& tile);
 
 void run_tiles(const Context& context, const Rows& rows, const Operand& output, bool reduces,
