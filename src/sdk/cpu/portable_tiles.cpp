@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::int64_t kTileElements = 8192;
 // A multiple of every instruction set's lanes, and of a cache line of any type.
-constexpr std::int64_t kLaneGroup = 32;
+constexpr std::int64_t kLaneGroup = 64;
 // A function's cost is not known. One with a sine in it takes as long as moving this many bytes.
 constexpr std::int64_t kBytesPerElement = 16;
 
 bool is_better_across_rows(const Rows& rows, const Operand& output) {
-  if (output.step != 1 && output.strides[0] == 1 && rows.shape[0] >= kLaneGroup / 4) return true;
-  return rows.length < kLaneGroup / 2 && rows.shape[0] > rows.length;
+  if (output.step != 1 && output.strides[0] == 1 && rows.shape[0] >= kLaneGroup / 8) return true;
+  return rows.length < kLaneGroup / 4 && rows.shape[0] > rows.length;
 }
 
 }  // namespace

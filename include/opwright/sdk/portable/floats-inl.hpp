@@ -27,7 +27,7 @@ using Part = hn::Vec<Tag>;
 
 inline constexpr int kPartLanes = hn::MaxLanes(Tag());
 /// Several vectors hide each other's latency. They also make every ABI pass `Floats` in memory.
-inline constexpr int kParts = kPartLanes >= 16 ? 2 : 4;
+inline constexpr int kParts = 4;
 inline constexpr int kLanes = kParts * kPartLanes;
 
 /// Calls `body(part)` for each part, with no loop that could keep them out of registers.
@@ -35,10 +35,8 @@ template <typename Body>
 HWY_INLINE void for_each_part(Body body) {
   body(0);
   body(1);
-  if constexpr (kParts == 4) {
-    body(2);
-    body(3);
-  }
+  body(2);
+  body(3);
 }
 
 struct alignas(64) Floats {

@@ -20,9 +20,8 @@ HWY_INLINE Floats combine(const Floats& a, const Floats& b) {
   return kReducer == Reducer::max ? max(a, b) : min(a, b);
 }
 
-/// Gives every lane the reduction of them all.
 template <Reducer kReducer>
-HWY_INLINE Floats combine_lanes(const Floats& lanes) {
+HWY_INLINE float combine_lanes(const Floats& lanes) {
   Floats first = lanes;
   for_each_part([&](int i) OPWRIGHT_INLINE {
     if (i > 0)
@@ -43,11 +42,14 @@ HWY_INLINE Mask first_lanes(int count) {
   return mask;
 }
 
-template <typename Indices>
+/// Along rows, a reduction's result is one number. Knowing that, the compiler works out what
+/// depends only on it once, and not for each part. So a kernel that reduces is compiled for each
+/// direction.
+template <bool kIsAlongRows, typename Indices>
 class Lines;
 
-template <std::size_t... kInput>
-class Lines<std::index_sequence<kInput...>> {
+template <bool kIsAlongRows, std::size_t... kInput>
+class Lines<kIsAlongRows, std::index_sequence<kInput...>> {
  public:
   HWY_ATTR Lines(const Tile& tile, const Operands<sizeof...(kInput)>& operands)
       : tile_(tile),
@@ -56,7 +58,7 @@ class Lines<std::index_sequence<kInput...>> {
 
   template <typename Stages>
   HWY_INLINE void run(const Stages& stages) {
-    const std::int64_t lines = tile_.is_across_rows ? ceil_div(tile_.rows, kLanes) : tile_.rows;
+    const std::int64_t lines = is_across_rows() ? ceil_div(tile_.rows, kLanes) : tile_.rows;
     const int batch = batch_lines(tile_);
     for (std::int64_t first = 0; first < lines; first += batch)
       run_batch(first, static_cast<int>(std::min<std::int64_t>(lines - first, batch)), stages);
@@ -66,16 +68,20 @@ class Lines<std::index_sequence<kInput...>> {
   // A long sum is taken in blocks, so that its error grows slowly with its length.
   static constexpr std::int64_t kBlockVectors = 256;
 
+  using Total = std::conditional_t<kIsAlongRows, float, Floats>;
+
+  HWY_INLINE bool is_across_rows() const { return !kIsAlongRows && tile_.is_across_rows; }
+
   HWY_INLINE void go_to(std::int64_t line) {
     rows_ = static_cast<int>(std::min<std::int64_t>(tile_.rows - line * kLanes, kLanes));
     output_.go_to(line);
     (inputs_[kInput].go_to(line), ...);
   }
 
-  HWY_INLINE int step() const { return tile_.is_across_rows ? 1 : kLanes; }
+  HWY_INLINE int step() const { return is_across_rows() ? 1 : kLanes; }
 
   HWY_INLINE int lanes_at(std::int64_t element) const {
-    if (tile_.is_across_rows) return rows_;
+    if (is_across_rows()) return rows_;
     return static_cast<int>(std::min<std::int64_t>(tile_.length - element, kLanes));
   }
 
@@ -83,13 +89,13 @@ class Lines<std::index_sequence<kInput...>> {
   template <typename Stages, typename... Totals>
   HWY_INLINE void run_batch(std::int64_t first, int lines, const Stages& stages,
                             const Totals&... totals) {
-    [[maybe_unused]] std::array<Floats, kMostBatchLines> results;
+    [[maybe_unused]] std::array<Total, kMostBatchLines> results;
     for (int line = 0; line < lines; ++line) {
       go_to(first + line);
       if constexpr (Stages::kReduces) {
-        results[line] = reduce<Stages::kReducer>(stages.first.function, totals[line]...);
+        results[line] = reduce<Stages::kReducer>(stages.first.function, Floats(totals[line])...);
       } else {
-        map(stages.first, totals[line]...);
+        map(stages.first, Floats(totals[line])...);
       }
     }
     if constexpr (Stages::kReduces) run_batch(first, lines, stages.rest, totals..., results);
@@ -105,7 +111,7 @@ class Lines<std::index_sequence<kInput...>> {
   }
 
   template <Reducer kReducer, typename Function, typename... Totals>
-  HWY_INLINE Floats reduce(const Function& function, const Totals... totals) const {
+  HWY_INLINE Total reduce(const Function& function, const Totals... totals) const {
     Floats total = kIdentity<kReducer>;
     for (std::int64_t i = 0; i < tile_.length;) {
       Floats block = kIdentity<kReducer>;
@@ -114,13 +120,17 @@ class Lines<std::index_sequence<kInput...>> {
         const int count = lanes_at(i);
         Floats value =
             function(inputs_[kInput].load(i, count, sizeof...(Totals) > 0)..., totals...);
-        if (HWY_UNLIKELY(count < kLanes && !tile_.is_across_rows))
+        if (HWY_UNLIKELY(count < kLanes && !is_across_rows()))
           value = where(first_lanes(count), value, kIdentity<kReducer>);
         block = combine<kReducer>(block, value);
       }
       total = combine<kReducer>(total, block);
     }
-    return tile_.is_across_rows ? total : combine_lanes<kReducer>(total);
+    if constexpr (kIsAlongRows) {
+      return combine_lanes<kReducer>(total);
+    } else {
+      return total;
+    }
   }
 
   const Tile tile_;
@@ -135,7 +145,11 @@ HWY_FLATTEN void run_tile(const void* erased, const Tile& tile) {
   const Kernel& kernel = *static_cast<const Kernel*>(erased);
   // A copy, which the stores cannot be taken to change.
   const auto stages = kernel.stages;
-  Lines<typename Kernel::Inputs>(tile, kernel.operands).run(stages);
+  using Inputs = typename Kernel::Inputs;
+  if constexpr (decltype(stages)::kReduces) {
+    if (!tile.is_across_rows) return Lines<true, Inputs>(tile, kernel.operands).run(stages);
+  }
+  Lines<false, Inputs>(tile, kernel.operands).run(stages);
 }
 
 template <typename Kernel>
