@@ -171,7 +171,9 @@ Suite load_spec_suite(const fs::path& file, const std::string& op_name, OtherSpe
 void use_reference_script(Suite& suite, const fs::path& spec_file) {
   const OpSpec& spec = suite.op.spec();
   auto script = find_beside(spec_file, spec.tests.reference_script);
-  if (!script) script = find_beside(suite.file, spec.tests.reference_script);
+  for (const fs::path& place : {suite.file, fs::absolute(suite.file).parent_path()}) {
+    if (!script) script = find_beside(place, spec.tests.reference_script);
+  }
   bool is_needed = false;
   for (Case& test : suite.cases) {
     if (!needs_reference(spec, test)) continue;

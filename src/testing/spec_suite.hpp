@@ -17,7 +17,7 @@ Suite load_spec_suite(const std::filesystem::path& file, const std::string& op_n
                       OtherSpecs others, const std::vector<Operator>& known);
 
 /// Gives the cases of a case file that lack expected values the script that their operator's spec
-/// names. It is looked for beside `spec_file`, and then beside the case file.
+/// names. It is looked for beside `spec_file`, and then beside the case file and its folder.
 void use_reference_script(Suite& suite, const std::filesystem::path& spec_file);
 
 /// A suite for each spec of the file that one of `operators` has the name and version of; with an

@@ -1,6 +1,7 @@
 """`test` passes only what it has checked. The kernel here is wrong unless its scale is float32."""
 
 import json
+import shutil
 
 import onnx
 import pytest
@@ -64,6 +65,15 @@ def test_every_choice_of_a_type_variable_is_tried(project):
 def test_a_case_file_anywhere_uses_the_specs_script(project, tmp_path):
     assert run_test(project, case_file(tmp_path, "float32"), 0).endswith("1 passed, 0 failed\n")
     assert "elements are off" in run_test(project, case_file(tmp_path, "float16"), 1)
+
+
+def test_a_library_that_was_moved_finds_the_script_above_the_case_file(project, tmp_path):
+    (project / "cases").mkdir()
+    library = shutil.copy(project / "build/libmul.so", tmp_path)
+    cases = case_file(project / "cases", "float32")
+    assert opwright("test", cases, "--library", library, "--device=cpu").endswith(
+        "1 passed, 0 failed\n"
+    )
 
 
 def test_a_missing_script_fails(project, tmp_path):

@@ -1,6 +1,5 @@
 """`accelerate` on other people's architectures, at small sizes."""
 
-import contextlib
 import copy
 
 import pytest
@@ -89,7 +88,7 @@ def test_a_pipeline(device, offloaded):
 
 
 @pytest.mark.parametrize("norm", [None, lambda channels: torch.nn.GroupNorm(4, channels)])
-def test_a_detector_is_traced_only_where_it_has_norms(device, norm):
+def test_a_detector_is_traced_only_where_it_gains(device, norm):
     """TorchDynamo would take minutes over the rest, which branches on data throughout."""
     models = pytest.importorskip("torchvision.models")
     backbone = models.resnet.ResNet(models.resnet.BasicBlock, [1, 1, 1, 1], norm_layer=norm)
@@ -104,12 +103,12 @@ def test_a_detector_is_traced_only_where_it_has_norms(device, norm):
         rpn_post_nms_top_n_test=1,
     )
     original, images = randomised(original).to(device), [torch.rand(3, 32, 32, device=device)]
-    with contextlib.nullcontext() if norm else pytest.warns(match="has no group norm"):
-        model = accelerate(copy.deepcopy(original))
+    model = accelerate(copy.deepcopy(original))
     torch.testing.assert_close(model(images), original(images), atol=1e-3, rtol=1e-3)
     assert "aten::group_norm" not in calls_in(model, images)
     assert count(report(model), left_because=None) == (3 if norm else 0)
-    assert list(report(model).unfused) == ([""] if norm else [])
+    assert list(report(model).detection.values()) == ["ROIAlign"] * 2
+    assert list(report(model).unfused) == ["", "roi_heads"]
 
 
 @pytest.mark.parametrize("weights", ["seeded", "pretrained"])
