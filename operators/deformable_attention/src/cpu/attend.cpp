@@ -99,9 +99,14 @@ void run(const Problem& problem, const Pointers& pointers, const PixelGrid* leve
   const cpu::Range samples{first_row * problem.samples(),
                            queries.count * problem.heads * problem.samples()};
   dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
+    T* output = static_cast<T*>(pointers.output) + first_row * problem.head_size;
+    // With no pixels every sample is outside, and the values' pointer may be null.
+    if (problem.pixels == 0) {
+      std::fill_n(output, queries.count * problem.pixel_stride(), T(0.0F));
+      return;
+    }
     const T* value =
         static_cast<const T*>(pointers.value) + image * problem.pixels * problem.pixel_stride();
-    T* output = static_cast<T*>(pointers.output) + first_row * problem.head_size;
     for (std::int64_t i = 0; i < problem.head_size;) {
       SampleStream stream(problem, pointers, levels, samples);
       const std::int64_t left = problem.head_size - i;
