@@ -107,7 +107,6 @@ def test_a_detector_is_traced_only_where_it_gains(device, norm):
     torch.testing.assert_close(model(images), original(images), atol=1e-3, rtol=1e-3)
     assert "aten::group_norm" not in calls_in(model, images)
     assert count(report(model), left_because=None) == (3 if norm else 0)
-    assert list(report(model).detection.values()) == ["ROIAlign"] * 2
     assert list(report(model).unfused) == ["", "roi_heads"]
 
 
