@@ -1,8 +1,11 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <numeric>
+#include <span>
 
 #include "hosts/tensorrt/layer/loaded_runtimes.hpp"
 #include "hosts/tensorrt/layer/log.hpp"
@@ -126,13 +129,14 @@ AnyCreator* find_creator(nv::IPluginRegistry& registry, const Plugin& plugin) {
 #endif
 }
 
-// Replaces those from `first` on, or else none of them.
-void replace(nv::IPluginRegistry& registry, const Creators& ours, std::size_t first = 0) {
-  if (first == ours.plugins.size()) return;
-  const Plugin& plugin = ours.plugins[first];
-  AnyCreator& creator = *ours.creators[first];
+// Replaces those at these positions, or else none of them.
+void replace(nv::IPluginRegistry& registry, const Creators& ours,
+             std::span<const std::size_t> order) {
+  if (order.empty()) return;
+  const Plugin& plugin = ours.plugins[order.front()];
+  AnyCreator& creator = *ours.creators[order.front()];
   AnyCreator* current = find_creator(registry, plugin);
-  if (current == &creator) return replace(registry, ours, first + 1);
+  if (current == &creator) return replace(registry, ours, order.subspan(1));
   // This fails for one in a parent registry, which ours then hides.
   const bool has_displaced = current != nullptr && registry.deregisterCreator(*current);
   const bool is_registered = registry.registerCreator(creator, plugin.name_space.c_str());
@@ -143,7 +147,7 @@ void replace(nv::IPluginRegistry& registry, const Creators& ours, std::size_t fi
           "deregister that library first",
           plugin.name, plugin.version);
     }
-    replace(registry, ours, first + 1);
+    replace(registry, ours, order.subspan(1));
   } catch (const Error&) {
     if (is_registered) registry.deregisterCreator(creator);
     if (has_displaced) registry.registerCreator(*current, plugin.name_space.c_str());
@@ -160,7 +164,15 @@ bool replace_plugins(void* registry, PluginList list) noexcept {
     matching_runtime();
     auto& target =
         registry != nullptr ? *static_cast<nv::IPluginRegistry*>(registry) : global_registry();
-    replace(target, replacements(list));
+    const Creators& ours = replacements(list);
+    // Those that may be refused come first. Once another version of a name has been registered,
+    // TensorRT 10.16 no longer deregisters the library that holds that name cleanly.
+    std::vector<std::size_t> order(ours.plugins.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_partition(order.begin(), order.end(), [&](std::size_t i) {
+      return find_creator(target, ours.plugins[i]) != nullptr;
+    });
+    replace(target, ours, order);
     return true;
   });
 }
