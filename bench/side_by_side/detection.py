@@ -100,7 +100,7 @@ class Nms(Family):
         """It has no box for each class, and leaves sorting the classes together to the model."""
         least, iou, most = self.attributes().values()
         scores = graph.add("Transpose", "scores", perm=[0, 2, 1])
-        limits = [most], np.float32([iou]), np.float32([least])
+        limits = [most], np.array([iou], np.float32), np.array([least], np.float32)
         return str(graph.add("NonMaxSuppression", "boxes", scores, *limits))
 
 
