@@ -63,6 +63,13 @@ function(opwright_shared_library target)
   install(TARGETS ${target} DESTINATION lib/${arg_FOLDER} COMPONENT runtime)
 endfunction()
 
+# opwright_share_kernels(<target> <path to lib/ from where it is installed>)
+# Has it take the built-in operators from libopwright.so, instead of holding a copy.
+function(opwright_share_kernels target libraries)
+  set_target_properties(${target} PROPERTIES
+    OPWRIGHT_SHARES_KERNELS ON INSTALL_RPATH "$ORIGIN/${libraries}")
+endfunction()
+
 # opwright_install_adapter(<host> <target>)
 # Ships a host's static library, with the modules that it links, for generated projects. They find
 # it as opwright::<host>_adapter.

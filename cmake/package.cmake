@@ -53,7 +53,7 @@ function(opwright_bundle file name)
   install(FILES ${archive_folder}/${name} DESTINATION ${folder} COMPONENT development)
 endfunction()
 
-opwright_pack(cxx opwright_api opwright_triton)
+opwright_pack(cxx opwright_api opwright_operators opwright_triton)
 set(packed ${modules})
 get_property(OPWRIGHT_ADAPTERS GLOBAL PROPERTY OPWRIGHT_ADAPTERS)
 foreach(host IN LISTS OPWRIGHT_ADAPTERS)

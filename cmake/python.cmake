@@ -7,7 +7,7 @@ function(opwright_locate_nanobind)
 endfunction()
 
 if(SKBUILD)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
   opwright_locate_nanobind()
   find_package(nanobind CONFIG REQUIRED)
 elseif(OPWRIGHT_TESTS)

@@ -37,7 +37,10 @@ file(CONFIGURE OUTPUT tables.cpp @ONLY CONTENT [[
 
 const OpwrightLibrary *@declarations@;
 
-std::vector<const OpwrightLibrary*> opwright::builtin_tables() { return {@calls@}; }
+const OpwrightLibrary* const* opwright_builtin_tables() {
+  static const OpwrightLibrary* const tables[] = {@calls@, nullptr};
+  return tables;
+}
 ]])
 
 get_property(objects GLOBAL PROPERTY OPWRIGHT_FAMILY_OBJECTS)

@@ -1,7 +1,8 @@
 # opwright_add_plugin(<name> SPEC <file> [SOURCES <file>...] [RECURSIVE] [CASES <folder>] [OWN_TABLE])
 #
 # Builds the operators of a spec for every runtime that this opwright has an adapter for:
-#   lib<name>.so                            for the command line, C, C++ and PyTorch
+#   lib<name>.so                            for the command line, C, C++ and PyTorch's Python
+#   lib<name>_torch.so                      for PyTorch without Python
 #   lib<name>_onnxruntime.so
 #   tensorrt-<major>/lib<name>_tensorrt.so
 # and adds their tests and their install rules. Link other libraries to the target <name>_kernels.
@@ -162,6 +163,9 @@ function(opwright_add_plugin name)
   foreach(device IN LISTS devices)
     _opwright_add_test(${name} onnxruntime ${device} "${files}")
   endforeach()
+
+  _opwright_add_library(${name} torch ${name}_torch
+    LINK opwright::torch_adapter EXPORTS opwright_torch_error KEEP opwright_torch_error)
 
   get_target_property(hosts opwright::opwright OPWRIGHT_ADAPTERS)
   list(FILTER hosts INCLUDE REGEX "^tensorrt")

@@ -1,6 +1,7 @@
 name: CropAndResizeDynamic
 doc: Samples each box (y1, x1, y2, x2) of an image on a grid, bilinearly, as TensorFlow does.
 kernel: crop_and_resize
+batch: N
 types:
   T: [float32, float16, bfloat16]
 inputs:

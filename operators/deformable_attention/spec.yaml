@@ -1,6 +1,7 @@
 name: MultiscaleDeformableAttnPlugin_TRT
 doc: Sums weighted bilinear samples from the levels of a feature pyramid, as Deformable DETR does.
 kernel: deformable_attention
+batch: N
 types:
   T: [float32, float16, bfloat16]
   Index: [int32, int64]

@@ -1,6 +1,7 @@
 name: ModulatedDeformConv2d
 doc: A convolution whose taps are moved by offsets and scaled by a mask, as in DCNv2.
 kernel: deformable_convolution
+batch: N
 types:
   T: [float32, float16, bfloat16]
 inputs:

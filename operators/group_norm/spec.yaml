@@ -2,6 +2,7 @@ operators:
   - name: GroupNorm
     doc: Normalises groups of channels, scales and shifts each channel, and may apply SiLU.
     kernel: group_norm
+    batch: N
     types: &types
       T: [float32, float16, bfloat16]
     inputs:
@@ -33,6 +34,7 @@ operators:
   - name: SkipGroupNorm
     doc: GroupNorm of S = X + skip + bias, summed in float32 and rounded once to X's type.
     kernel: group_norm
+    batch: N
     types: *types
     inputs:
       X: *x
@@ -58,6 +60,7 @@ operators:
   - name: GroupNormalizationPlugin
     doc: GroupNorm under the names of NVIDIA's TensorRT plugin, with channels first.
     kernel: group_norm
+    batch: N
     types: *types
     inputs:
       input: {type: T, shape: [N, C, ...spatial], formats: [linear, channels_last], as: x}

@@ -1,6 +1,7 @@
 name: EfficientNMS_TRT
 doc: Keeps the best-scoring boxes of each image that no better box of their class overlaps.
 kernel: nms
+batch: N
 types:
   T: [float32, float16, bfloat16]
 inputs:

@@ -45,13 +45,6 @@ bool is_lost(Device device) {
   }
 }
 
-// A project's build leaves this file beside each library, which itself holds no path.
-std::filesystem::path spec_file_of(const Library& library, const std::string& path) {
-  constexpr std::size_t kLongestPath = 1 << 16;
-  const std::string note = path + ".spec-path";
-  return std::filesystem::exists(note) ? read_file(note, kLongestPath) : library.spec_file;
-}
-
 class Test final : public Command {
  public:
   std::vector<Option> options() override {
@@ -103,10 +96,8 @@ class Test final : public Command {
   // The host's own library may be anybody's.
   void load_libraries() {
     for (const std::string& path : libraries_) {
-      if (host_ == "native" || &path != &libraries_.back() || is_generated_library(path)) {
-        Library& library = generated_.emplace_back(load_library(path));
-        library.spec_file = spec_file_of(library, path);
-      }
+      if (host_ == "native" || &path != &libraries_.back() || is_generated_library(path))
+        generated_.push_back(load_library(path));
     }
   }
 

@@ -229,6 +229,7 @@ Node node_of(const OpSpec& spec) {
   map.set_if_any("domain", text(spec.domain));
   map.set_if_any("interface", text(spec.interface));
   map.set_if_any("kernel", text(spec.kernel));
+  map.set_if_any("batch", text(spec.batch));
   map.set_if_any("types", map_of(spec.types));
   map.set_if_any("inputs", map_of(spec.inputs));
   map.set_if_any("shape_inputs", map_of(shape_inputs));

@@ -36,8 +36,8 @@ class NativeReader : YamlReader {
   OpSpec read_operator(const Node& node) const {
     const Fields field =
         fields(&node, {"opwright", "name", "doc", "version", "namespace", "domain", "interface",
-                       "kernel", "types", "inputs", "shape_inputs", "outputs", "combinations",
-                       "attributes", "require", "triton", "tests"});
+                       "kernel", "batch", "types", "inputs", "shape_inputs", "outputs",
+                       "combinations", "attributes", "require", "triton", "tests"});
     require(field, {"name"}, "an operator", node.location);
     OpSpec spec{
         .name = text(field["name"]).value_or("?"),
@@ -47,6 +47,7 @@ class NativeReader : YamlReader {
         .domain = text(field["domain"]).value_or(""),
         .interface = interface(field["interface"]),
         .kernel = text(field["kernel"]).value_or(""),
+        .batch = text(field["batch"]).value_or(""),
         .location = (field["name"] != nullptr ? field["name"] : &node)->location,
     };
     for (const Entry& entry : entries(field["types"]))

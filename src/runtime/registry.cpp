@@ -9,8 +9,8 @@ namespace {
 
 std::vector<Operator> load_builtin_operators() {
   std::vector<Operator> operators;
-  for (const OpwrightLibrary* table : builtin_tables())
-    std::ranges::copy(operators_of(table), std::back_inserter(operators));
+  for (const auto* table = opwright_builtin_tables(); *table != nullptr; ++table)
+    std::ranges::copy(operators_of(*table), std::back_inserter(operators));
   std::ranges::sort(operators, {}, &Operator::name);
   return operators;
 }

@@ -6,10 +6,11 @@
 #include "opwright/abi.h"
 #include "opwright/library.hpp"
 
-namespace opwright {
+/// The table of each folder of operators/, and then null. The build writes this function.
+/// libopwright.so exports it, only for the other files of the same installation.
+extern "C" OPWRIGHT_API const OpwrightLibrary* const* opwright_builtin_tables();
 
-/// The table of each folder of operators/. The build writes this function.
-std::vector<const OpwrightLibrary*> builtin_tables();
+namespace opwright {
 
 /// The libraries' operators, and then the built-in ones whose names are still free.
 std::vector<Operator> known_operators(const std::vector<Library>& libraries);

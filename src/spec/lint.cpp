@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "opwright/error.hpp"
 #include "spec/attribute_values.hpp"
+#include "spec/batch.hpp"
 #include "spec/layouts.hpp"
 #include "spec/triton.hpp"
 
@@ -269,6 +270,7 @@ class Linter {
 void lint(const OpSpec& spec, Diagnostics& diagnostics) {
   Linter(spec, diagnostics).run();
   lint_roles(spec, diagnostics);
+  if (!spec.batch.empty() && !diagnostics.has_errors()) lint_batch(spec, diagnostics);
   if (spec.triton) lint_triton(spec, *spec.triton, diagnostics);
 }
 

@@ -244,6 +244,8 @@ struct OpSpec {
   std::string interface;
   /// Operators of one file that name the same kernel share their code. Empty gives it its own.
   std::string kernel;
+  /// The name of the extent along which a call falls into independent parts, or empty.
+  std::string batch;
   std::vector<TypeVariable> types;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;

@@ -64,6 +64,8 @@ def may_include(path, header):
     target_layer, target_runtime = place_of(target)
     if target_layer == "driver":
         return layer in ("cli", "doctor") or (layer == "driver" and runtime == target_runtime)
+    if (runtime, target_runtime) == ("python", "torch"):
+        return True  # PyTorch's schemas and threads are the same with and without Python.
     return runtime == target_runtime if target_runtime else target_layer in reach(layer)
 
 

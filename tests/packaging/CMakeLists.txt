@@ -13,6 +13,8 @@ set_tests_properties(Packaging.Notices PROPERTIES FIXTURES_REQUIRED installed)
 get_property(libraries GLOBAL PROPERTY OPWRIGHT_SHIPPED_LIBRARIES)
 foreach(library IN LISTS libraries)
   get_target_property(exports ${library} OPWRIGHT_EXPORTS)
+  get_target_property(shares_kernels ${library} OPWRIGHT_SHARES_KERNELS)
   add_test(NAME Packaging.SelfContained.${library} COMMAND Python3::Interpreter
-    ${CMAKE_CURRENT_SOURCE_DIR}/self_contained.py $<TARGET_FILE:${library}> ${exports})
+    ${CMAKE_CURRENT_SOURCE_DIR}/self_contained.py $<TARGET_FILE:${library}>
+    $<BOOL:${shares_kernels}> ${exports})
 endforeach()

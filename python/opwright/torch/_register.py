@@ -43,28 +43,28 @@ def _register(file: Path, functions: Iterable[_native.Function], namespace: str)
     overloads = {}
     library = torch.library.Library(namespace, "DEF")
     for function in functions:
-        name, parameters = function.torch_schema().split("(", 1)
-        overloads[name] = _define(library, name, parameters, function, _Kernels).overload
-        of_instance = _define(
-            library, f"{name}_instance", f"Tensor _owner, {parameters}", function, _InstanceKernels
-        )
-        instance_kernels[f"{namespace}::{name}"] = of_instance
+        name = function.torch_name
+        overloads[name] = _define(library, function, _Kernels).overload
+        instance_kernels[f"{namespace}::{name}"] = _define(library, function, _InstanceKernels)
     _libraries[namespace] = (file, library)
     return overloads
 
 
 def _define(
-    library: torch.library.Library,
-    name: str,
-    parameters: str,
-    function: _native.Function,
-    kind: type["_Kernels"],
+    library: torch.library.Library, function: _native.Function, kind: type["_Kernels"]
 ) -> "_Kernels":
-    library.define(f"{name}({parameters}", tags=_TAGS)
-    overload = getattr(getattr(torch.ops, library.ns), name).default
+    schema = function.torch_schema(kind is _InstanceKernels)
+    name = schema.partition("(")[0]
+    namespace = getattr(torch.ops, library.ns)
+    # The library for C++ may have defined it, but cannot follow PyTorch's deterministic switch.
+    if not hasattr(namespace, name):
+        library.define(schema, tags=_TAGS)
+    overload = getattr(namespace, name).default
+    if str(overload._schema) != str(torch._C.parse_schema(f"{library.ns}::{schema}")):
+        raise ValueError(f"another library has defined {overload._schema}")
     kernels = kind(function, overload)
     for backend in _BACKENDS:
-        library.impl(name, kernels.run, backend)
+        library.impl(name, kernels.run, backend, allow_override=True)
     library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
     torch.library.register_fake(overload, kernels.fake, lib=library)
     _torchscript.register(kernels.node, f"{library.ns}::{name}", kind.extra_arguments)

@@ -3,8 +3,9 @@ if(NOT nanobind_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp torch/*.cpp)
-nanobind_add_module(opwright_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(opwright_python PRIVATE opwright_api ${CMAKE_DL_LIBS})
+nanobind_add_module(opwright_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(opwright_python PRIVATE opwright_torch_adapter)
+opwright_share_kernels(opwright_python lib)
 target_compile_options(opwright_python PRIVATE $<$<CONFIG:Release>:-O2>)
 set_source_files_properties(module.cpp PROPERTIES
   COMPILE_DEFINITIONS OPWRIGHT_VERSION="${PROJECT_VERSION}")

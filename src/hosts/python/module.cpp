@@ -1,15 +1,18 @@
 // opwright._native. python/opwright/_native.pyi gives its types.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "formats/spec_file.hpp"
+#include "hosts/python/arguments.hpp"
 #include "hosts/python/numpy_like.hpp"
 #include "hosts/python/run.hpp"
 #include "hosts/python/torch/infer.hpp"
-#include "hosts/python/torch/schema.hpp"
 #include "hosts/python/values.hpp"
+#include "hosts/torch/schema.hpp"
 #include "opwright/library.hpp"
+#include "spec/batch.hpp"
 #include "spec/node_names.hpp"
 #include "spec/plugin_fields.hpp"
 
@@ -29,11 +32,11 @@ void raise_error(const std::exception_ptr& exception, void* /*payload*/) {
   }
 }
 
-std::vector<Function> functions_of(const std::vector<Operator>& operators) {
+std::vector<Signature> functions_of(const std::vector<Operator>& operators) {
   return {operators.begin(), operators.end()};
 }
 
-std::vector<std::string> attribute_names(const Function& function) {
+std::vector<std::string> attribute_names(const Signature& function) {
   std::vector<std::string> names;
   names.reserve(function.attribute_specs().size());
   for (const AttributeSpec* attribute : function.attribute_specs())
@@ -41,20 +44,33 @@ std::vector<std::string> attribute_names(const Function& function) {
   return names;
 }
 
-nb::list shape_input_types(const Function& function) {
+nb::list shape_input_types(const Signature& function) {
   nb::list types;
   for (const AttributeSpec* input : shape_inputs_of(function.spec()))
     types.append(to_python(input->dtype.value_or(DType::int64)));
   return types;
 }
 
-nb::dict fields_of(const Function& function, const ArrayLibrary& library,
+nb::dict fields_of(const Signature& function, const ArrayLibrary& library,
                    const nb::tuple& arguments, std::size_t outputs) {
   nb::dict fields;
-  for (const auto& [name, value] :
-       plugin_fields(function.spec(), function.node_attributes(arguments, library), outputs))
+  for (const auto& [name, value] : plugin_fields(
+           function.spec(), function.node_attributes(TupleArguments(arguments, library)), outputs))
     fields[name.c_str()] = to_python(value);
   return fields;
+}
+
+void make_node(ArrayNode* node, const Signature& function, const ArrayLibrary& library,
+               const nb::tuple& arguments) {
+  new (node) ArrayNode(function, TupleArguments(arguments, library));
+}
+
+std::vector<std::optional<std::size_t>> batch_axes(const OpSpec& spec,
+                                                   const std::vector<TensorSpec>& tensors) {
+  std::vector<std::optional<std::size_t>> axes;
+  axes.reserve(tensors.size());
+  for (const TensorSpec& tensor : tensors) axes.push_back(batch_axis(spec, tensor));
+  return axes;
 }
 
 void define(nb::module_& module) {
@@ -66,24 +82,34 @@ void define(nb::module_& module) {
   nb::class_<NumPyLike, ArrayLibrary>(module, "NumPyLike").def(nb::init<nb::object>());
   nb::class_<TorchTensors, ArrayLibrary>(module, "TorchTensors").def(nb::init<>());
 
-  nb::class_<Node>(module, "Node")
-      .def(nb::init<const Function&, const ArrayLibrary&, const nb::tuple&>());
-  nb::class_<Function>(module, "Function")
-      .def_prop_ro("name", [](const Function& self) { return self.spec().name; })
-      .def_prop_ro("node_name", [](const Function& self) { return node_name(self.spec()); })
-      .def_prop_ro("version", [](const Function& self) { return self.spec().version; })
-      .def_prop_ro("namespace", [](const Function& self) { return self.spec().name_space; })
-      .def_prop_ro("domain", [](const Function& self) { return self.spec().domain; })
+  nb::class_<ArrayNode>(module, "Node").def("__init__", make_node);
+  nb::class_<Signature>(module, "Function")
+      .def_prop_ro("name", [](const Signature& self) { return self.spec().name; })
+      .def_prop_ro("node_name", [](const Signature& self) { return node_name(self.spec()); })
+      .def_prop_ro("version", [](const Signature& self) { return self.spec().version; })
+      .def_prop_ro("namespace", [](const Signature& self) { return self.spec().name_space; })
+      .def_prop_ro("domain", [](const Signature& self) { return self.spec().domain; })
       .def_prop_ro("attribute_names", attribute_names)
-      .def_prop_ro("input_count", [](const Function& self) { return self.spec().inputs.size(); })
-      .def_prop_ro("output_count", [](const Function& self) { return self.spec().outputs.size(); })
-      .def_prop_ro("takes_num_outputs", &Function::takes_num_outputs)
+      .def_prop_ro("input_count", [](const Signature& self) { return self.spec().inputs.size(); })
+      .def_prop_ro("output_count", [](const Signature& self) { return self.spec().outputs.size(); })
+      .def_prop_ro("takes_num_outputs", &Signature::takes_num_outputs)
       .def("plugin_fields", fields_of)
       .def_prop_ro("shape_input_types", shape_input_types)
       .def_prop_ro("has_size_outputs",
-                   [](const Function& self) { return has_size_outputs(self.spec()); })
+                   [](const Signature& self) { return has_size_outputs(self.spec()); })
       .def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none())
-      .def("torch_schema", torch_schema)
+      .def_prop_ro(
+          "input_batch_axes",
+          [](const Signature& self) { return batch_axes(self.spec(), self.spec().inputs); })
+      .def_prop_ro(
+          "output_batch_axes",
+          [](const Signature& self) { return batch_axes(self.spec(), self.spec().outputs); })
+      .def_prop_ro("torch_name", [](const Signature& self) { return torch::name_of(self.spec()); })
+      .def("torch_schema",
+           [](const Signature& self, bool of_instance) {
+             return torch::schema_of(
+                 self, of_instance ? torch::Overload::instance : torch::Overload::plain);
+           })
       .def("infer_outputs", infer_outputs);
 
   module.def("builtin_functions", [] { return functions_of(builtin_operators()); });

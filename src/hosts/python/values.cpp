@@ -4,7 +4,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
-#include "spec/attribute_values.hpp"
 
 namespace opwright::python {
 namespace {
@@ -43,11 +42,6 @@ Attribute attribute_from(nb::handle value, const AttributeSpec& spec) {
   }
   return spec.shape ? convert<std::vector<double>>(value, spec, "a list of numbers")
                     : convert<double>(value, spec, "a number");
-}
-
-Attribute attribute_from(const TensorView& tensor) {
-  if (tensor.device.is_cuda()) return attribute_of(copy_to(Device::cpu(), tensor));
-  return attribute_of(tensor);
 }
 
 }  // namespace opwright::python

@@ -13,7 +13,5 @@ nb::object to_python(const Attribute& attribute);
 
 /// Raises TypeError for a value that is not of the attribute's kind.
 Attribute attribute_from(nb::handle value, const AttributeSpec& spec);
-/// The elements of a tensor on any device. It waits for a GPU.
-Attribute attribute_from(const TensorView& tensor);
 
 }  // namespace opwright::python

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "hosts/python/arguments.hpp"
 #include "hosts/python/torch/sizes.hpp"
 #include "hosts/python/values.hpp"
 #include "spec/attribute_values.hpp"
@@ -37,13 +38,13 @@ nb::list axes_in_memory(const Layouts& layouts, const Form& form, std::size_t ra
 }
 
 // A fake tensor has no values, so an attribute that is one is checked only for its shape.
-Attributes fake_attributes(const Function& function, const nb::tuple& arguments) {
+Attributes fake_attributes(const Signature& function, const TupleArguments& arguments) {
   OpSpec by_value{.attributes = function.spec().attributes};
   Attributes given;
   Attributes by_shape;
   std::size_t position = function.spec().inputs.size();
   for (const AttributeSpec* attribute : function.attribute_specs()) {
-    const nb::handle value = argument(arguments, position++);
+    const nb::handle value = arguments[position++];
     if (value.is_none() || attribute->is_shape_input) continue;
     if (!attribute->has_several_axes()) {
       given.emplace(attribute->name, attribute_from(value, *attribute));
@@ -62,19 +63,20 @@ Attributes fake_attributes(const Function& function, const nb::tuple& arguments)
   return by_shape;
 }
 
-void add_shape_inputs(const Function& function, const nb::tuple& arguments, SymbolicSizes& sizes,
-                      Scope& scope) {
+void add_shape_inputs(const Signature& function, const TupleArguments& arguments,
+                      SymbolicSizes& sizes, Scope& scope) {
   std::size_t position = function.spec().inputs.size();
   for (const AttributeSpec* input : shape_inputs_of(function.spec())) {
-    const nb::handle given = argument(arguments, position++);
+    const nb::handle given = arguments[position++];
     const DimList values = input->shape ? sizes.add(given) : sizes.add(nb::make_tuple(given));
     bind_shape_input(*input, values, scope);
   }
 }
 
-nb::list infer(const Function& function, const TorchTensors& tensors, const nb::tuple& arguments,
-               nb::handle new_size, std::span<const std::string_view> optional_outputs) {
-  const std::vector<nb::handle> inputs = function.tensors(arguments);
+nb::list infer(const Signature& function, const TorchTensors& tensors,
+               const TupleArguments& arguments, nb::handle new_size,
+               std::span<const std::string_view> optional_outputs) {
+  const std::vector<nb::handle> inputs = arguments.tensors(function.spec());
   const ExpandedSpec expanded(function.spec(), inputs.size());
   const OpSpec& spec = *expanded;
   SymbolicSizes sizes;
@@ -121,12 +123,13 @@ nb::list infer(const Function& function, const TorchTensors& tensors, const nb::
 
 }  // namespace
 
-nb::list infer_outputs(const Function& function, const TorchTensors& tensors,
+nb::list infer_outputs(const Signature& function, const TorchTensors& tensors,
                        const nb::tuple& arguments, nb::handle new_size) {
-  const auto optional_outputs = function.optional_outputs(arguments);
-  return naming_operator(function.spec(), [&] {
-    return infer(function, tensors, arguments, new_size, optional_outputs);
-  });
+  const TupleArguments given(arguments, tensors);
+  function.check_input_count(given.tensors(function.spec()).size());
+  const auto optional_outputs = function.optional_outputs(given);
+  return naming_operator(
+      function.spec(), [&] { return infer(function, tensors, given, new_size, optional_outputs); });
 }
 
 }  // namespace opwright::python

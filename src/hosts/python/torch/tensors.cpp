@@ -4,8 +4,8 @@
 
 #include "core/dlpack.hpp"
 #include "core/fail.hpp"
-#include "hosts/python/torch/threads.hpp"
 #include "hosts/python/values.hpp"
+#include "hosts/torch/threads.hpp"
 
 namespace opwright::python {
 namespace {
@@ -65,7 +65,7 @@ Stream TorchTensors::current_stream(Device device) const {
   return static_cast<Stream>(stream);
 }
 
-ThreadPool& TorchTensors::threads() const { return torch_thread_pool(); }
+ThreadPool& TorchTensors::threads() const { return torch::thread_pool(); }
 
 bool TorchTensors::is_deterministic() const { return nb::cast<bool>(is_deterministic_()); }
 

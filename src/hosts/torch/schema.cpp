@@ -1,4 +1,4 @@
-#include "hosts/python/torch/schema.hpp"
+#include "hosts/torch/schema.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,8 +6,17 @@
 #include <cctype>
 #include <set>
 
-namespace opwright::python {
+namespace opwright::torch {
 namespace {
+
+bool is_python_keyword(const std::string& name) {
+  static const std::set<std::string_view> kKeywords = {
+      "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
+      "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
+      "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
+      "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
+  return kKeywords.contains(name);
+}
 
 std::string identifier(std::string name) {
   std::ranges::replace_if(
@@ -27,35 +36,39 @@ std::string type_of(const AttributeSpec& attribute) {
 
 }  // namespace
 
-std::string torch_schema(const Function& function) {
-  const nb::object is_keyword = nb::module_::import_("keyword").attr("iskeyword");
+std::string name_of(const OpSpec& spec, Overload overload) {
+  return identifier(spec.name) + (overload == Overload::instance ? "_instance" : "");
+}
+
+std::string schema_of(const Signature& signature, Overload overload) {
   std::set<std::string> taken;
   const auto unique = [&](const std::string& wanted) {
     std::string name = identifier(wanted);
-    while (nb::cast<bool>(is_keyword(name.c_str())) || !taken.insert(name).second) name += '_';
+    while (is_python_keyword(name) || !taken.insert(name).second) name += '_';
     return name;
   };
 
-  const OpSpec& spec = function.spec();
+  const OpSpec& spec = signature.spec();
   std::vector<std::string> parameters;
-  parameters.reserve(spec.inputs.size() + spec.attributes.size() + 1);
+  parameters.reserve(spec.inputs.size() + spec.attributes.size() + 2);
+  if (overload == Overload::instance)
+    parameters.push_back(fmt::format("Tensor {}", unique("_owner")));
   for (const TensorSpec& input : spec.inputs)
     parameters.push_back(fmt::format("Tensor{} {}",
                                      input.variadic   ? "[]"
                                      : input.optional ? "?"
                                                       : "",
                                      unique(input.name)));
-  for (const AttributeSpec* attribute : function.attribute_specs()) {
+  for (const AttributeSpec* attribute : signature.attribute_specs()) {
     const std::string type = type_of(*attribute);
     const std::string name = unique(attribute->name);
-    parameters.push_back(attribute->is_required() || attribute->is_shape_input
-                             ? fmt::format("{} {}", type, name)
-                             : fmt::format("{}? {}=None", type, name));
+    parameters.push_back(has_default(*attribute) ? fmt::format("{}? {}=None", type, name)
+                                                 : fmt::format("{} {}", type, name));
   }
-  if (function.takes_num_outputs())
+  if (signature.takes_num_outputs())
     parameters.push_back(fmt::format("int? {}=None", unique("num_outputs")));
-  return fmt::format("{}({}) -> Tensor{}", identifier(spec.name), fmt::join(parameters, ", "),
+  return fmt::format("{}({}) -> Tensor{}", name_of(spec, overload), fmt::join(parameters, ", "),
                      spec.outputs.size() == 1 ? "" : "[]");
 }
 
-}  // namespace opwright::python
+}  // namespace opwright::torch

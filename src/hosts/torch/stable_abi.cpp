@@ -1,0 +1,31 @@
+#include "hosts/torch/stable_abi.hpp"
+
+#include <dlfcn.h>
+
+#include "core/fail.hpp"
+
+namespace opwright::torch {
+
+void* find_symbol(const char* name, const char* library) {
+  void* handle = dlopen(library, RTLD_LAZY);
+  if (handle == nullptr) fail(ErrorKind::unavailable, "cannot load PyTorch: {}", dlerror());
+  void* symbol = dlsym(handle, name);
+  if (symbol == nullptr)
+    fail(ErrorKind::unavailable, "this PyTorch has no {}; opwright needs 2.11 or later", name);
+  return symbol;
+}
+
+void throw_failure(const char* function) {
+  // Before 2.13, PyTorch only logs the cause.
+  const auto last_message = reinterpret_cast<const char* (*)()>(
+      dlsym(dlopen("libtorch_cpu.so", RTLD_LAZY), "torch_exception_get_what_without_backtrace"));
+  fail(ErrorKind::unavailable, "PyTorch's {} failed: {}", function,
+       last_message != nullptr ? last_message() : "its log has the cause");
+}
+
+const StableAbi& abi() {
+  static const StableAbi functions;
+  return functions;
+}
+
+}  // namespace opwright::torch
