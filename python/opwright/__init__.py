@@ -9,17 +9,20 @@ from opwright._functions import (
     scatter_elements,
     skip_group_norm,
 )
-from opwright._paths import cmake_prefix, onnxruntime_library, tensorrt_library
+from opwright._fused_norms import channel_norm, fused_group_norm
+from opwright._paths import cmake_prefix, onnxruntime_library, tensorrt_library, torch_library
 
 __version__ = _native.version
 
 __all__ = [
     "Detections",
+    "channel_norm",
     "check_errors",
     "cmake_prefix",
     "crop_and_resize",
     "deform_conv2d",
     "deformable_attention",
+    "fused_group_norm",
     "group_norm",
     "nms",
     "onnxruntime_library",
@@ -27,4 +30,5 @@ __all__ = [
     "scatter_elements",
     "skip_group_norm",
     "tensorrt_library",
+    "torch_library",
 ]

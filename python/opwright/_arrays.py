@@ -4,16 +4,29 @@ import abc
 import functools
 import importlib
 import sys
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from opwright import _native
 
 _FUNCTIONS = {function.name: function for function in _native.builtin_functions()}
 
 
+class Array(Protocol):
+    """A NumPy, PyTorch or CuPy array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+ArrayT = TypeVar("ArrayT", bound=Array)
+
+
 class Arrays(Protocol):
     def adopt(self, array: Any) -> Any:
         """`array` as this library's kind, in the same memory if it can be."""
+
+    def broadcast(self, array: Any, shape: tuple[int, ...]) -> Any:
+        """A view of an adopted array."""
 
     def call(self, name: str, *arguments: Any) -> Any:
         """Runs a built-in operator, with the arguments of a `_native.Function`."""
@@ -50,6 +63,9 @@ class _NumPyLike(abc.ABC):
     def adopt(self, array: Any) -> Any:
         refuse_mask(array)
         return self.module.asarray(array)
+
+    def broadcast(self, array: Any, shape: tuple[int, ...]) -> Any:
+        return self.module.broadcast_to(array, shape)
 
     def call(self, name: str, *arguments: Any) -> Any:
         return _FUNCTIONS[name].run(self.native, arguments)

@@ -4,8 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from opwright._arrays import Arrays, arrays_like
-from opwright._functions import Array, ArrayT
+from opwright._arrays import Array, Arrays, ArrayT, arrays_like
 
 BoxCoding = Literal["corners", "centre_and_size"]
 Sides = int | Sequence[int]

@@ -4,24 +4,13 @@ Channels come first in a shape, and its strides say whether memory is channels l
 new array of the same kind, device and memory format as the first argument.
 """
 
-from typing import Any, Literal, Protocol, TypeVar, overload
+from typing import Any, Literal, overload
 
 from opwright import _native
-from opwright._arrays import Arrays, arrays_like
+from opwright._arrays import Array, Arrays, ArrayT, arrays_like
+from opwright._fused_norms import CHANNELS_FIRST, Activation, Steps, fused_group_norm
 
-
-class Array(Protocol):
-    """A NumPy, PyTorch or CuPy array."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-
-ArrayT = TypeVar("ArrayT", bound=Array)
-Activation = Literal["silu"] | None
 Reduction = Literal["none", "add", "mul", "min", "max", "mean"]
-
-_CHANNELS_FIRST = 0
 
 
 def group_norm(
@@ -32,11 +21,23 @@ def group_norm(
     *,
     epsilon: float = 1e-5,
     activation: Activation = None,
+    process_group: Any = None,
 ) -> ArrayT:
     """Normalises groups of the channels of `x`, which is (N, C, ...).
 
-    Then multiplies each channel by `gamma`, adds `beta`, and applies `activation`.
+    Then multiplies each channel by `gamma`, adds `beta`, and applies `activation`. With a
+    `process_group`, `x` is this process's share of the pixels, as for `fused_group_norm`.
     """
+    if _needs_fused(activation, process_group):
+        return fused_group_norm(
+            x,
+            groups,
+            gamma,
+            beta,
+            epsilon=epsilon,
+            activation=activation,
+            process_group=process_group,
+        )
     arrays = arrays_like(x)
     y: ArrayT = arrays.call(
         "GroupNorm",
@@ -57,6 +58,7 @@ def skip_group_norm(
     bias: Array | None = None,
     epsilon: float = 1e-5,
     activation: Activation = None,
+    process_group: Any = None,
     return_sum: Literal[False] = False,
 ) -> ArrayT: ...
 
@@ -72,6 +74,7 @@ def skip_group_norm(
     bias: Array | None = None,
     epsilon: float = 1e-5,
     activation: Activation = None,
+    process_group: Any = None,
     return_sum: Literal[True],
 ) -> tuple[ArrayT, ArrayT]: ...
 
@@ -86,6 +89,7 @@ def skip_group_norm(
     bias: Array | None = None,
     epsilon: float = 1e-5,
     activation: Activation = None,
+    process_group: Any = None,
     return_sum: bool = False,
 ) -> ArrayT | tuple[ArrayT, ArrayT]:
     """`group_norm` of `x + skip + bias`; with `return_sum`, the pair of that and the sum.
@@ -100,6 +104,15 @@ def skip_group_norm(
             f"skip is {tuple(adopted.shape)}, but must be {tuple(x.shape)} as x is,"
             " or (N, C) or (N, C, 1, ...)"
         )
+    if _needs_fused(activation, process_group):
+        if adopted.shape != x.shape and all(extent == 1 for extent in adopted.shape[2:]):
+            adopted = adopted.reshape(adopted.shape[:2])
+        steps: Steps = {"skip": adopted, "bias": bias, "epsilon": epsilon, "activation": activation}
+        if return_sum:
+            return fused_group_norm(
+                x, groups, gamma, beta, return_sum=True, process_group=process_group, **steps
+            )
+        return fused_group_norm(x, groups, gamma, beta, process_group=process_group, **steps)
     outputs: list[ArrayT] = arrays.call(
         "SkipGroupNorm",
         *_norm_inputs(arrays, x, gamma, beta),
@@ -170,6 +183,8 @@ def _norm_inputs(
 def _norm_attributes(
     groups: int, epsilon: float, activation: Activation
 ) -> tuple[int, float, int, int]:
-    if activation not in (None, "silu"):
-        raise ValueError(f"activation must be None or 'silu', but is {activation!r}")
-    return groups, epsilon, 0 if activation is None else 1, _CHANNELS_FIRST
+    return groups, epsilon, 0 if activation is None else 1, CHANNELS_FIRST
+
+
+def _needs_fused(activation: Activation, process_group: Any) -> bool:
+    return activation not in (None, "silu") or process_group is not None

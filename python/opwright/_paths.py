@@ -18,6 +18,11 @@ def onnxruntime_library() -> str:
     return str(PREFIX / "lib" / "libopwright_onnxruntime.so")
 
 
+def torch_library() -> str:
+    """The path of the library that defines the operators in a PyTorch that has no Python."""
+    return str(PREFIX / "lib" / "libopwright_torch.so")
+
+
 def tensorrt_library(major: int | None = None) -> str:
     """The path of the plugins for one major version of TensorRT.
 

@@ -1,5 +1,6 @@
 opwright_test(ops
   SOURCES checks.cpp policies.cpp problems.cpp cpu_kernels_test.cpp crop_and_resize_test.cpp group_norm_test.cpp
+    fused_norm_problems.cpp fused_norm_test.cpp
     huge_test.cpp load_test.cpp robustness_test.cpp scatter_elements_test.cpp streams_test.cpp
     detection_problems.cpp detection_test.cpp
   LINK opwright_workloads)

@@ -98,6 +98,7 @@ std::size_t workspace_limit_of(const Trial& trial, Device device) {
   const std::size_t usual = workspace_limit_of(trial.call());
   const std::string& kernel = trial.op().spec().kernel;
   if (kernel == "nms") return 2 * usual;
+  if (kernel == "fused_norm") return 4 * usual;
   return kernel == "deformable_convolution" && !device.is_cuda() ? 16 * usual : usual;
 }
 

@@ -58,8 +58,9 @@ std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits b
 
 /// What no default plan may exceed: twice the inputs and outputs together, and a megabyte.
 std::size_t workspace_limit_of(const Call& call);
-/// The same with its exceptions. NMS keeps 8 bytes for a score of 2, and a CPU's deformable
-/// convolution widens its weights and pads them to whole vectors.
+/// The same with its exceptions. NMS keeps 8 bytes for a score of 2, a fused norm of one pixel
+/// keeps 28 for an element of 2, and a CPU's deformable convolution widens its weights and pads
+/// them to whole vectors.
 std::size_t workspace_limit_of(const Trial& trial, Device device);
 
 }  // namespace opwright

@@ -22,10 +22,14 @@
 namespace opwright {
 namespace {
 
-constexpr ProblemMaker kMakers[] = {
-    group_norm_problem, crop_and_resize_problem,      scatter_elements_problem,
-    nms_problem,        deformable_attention_problem, deformable_convolution_problem,
-    roi_align_problem};
+constexpr ProblemMaker kMakers[] = {group_norm_problem,
+                                    fused_norm_problem,
+                                    crop_and_resize_problem,
+                                    scatter_elements_problem,
+                                    nms_problem,
+                                    deformable_attention_problem,
+                                    deformable_convolution_problem,
+                                    roi_align_problem};
 
 // Memory that ends at a page which faults, so that even a read past the end is caught.
 class FencedMemory {

@@ -32,6 +32,13 @@ inline const Family kFamilies[] = {
       R"("dtype": "float16", "channels_last": true, "silu": true})",
       R"({"name": "b", "op": "skip_group_norm", "nchw": [1, 64, 128, 96], "groups": 2, )"
       R"("bias": true, "sum_output": true})"}},
+    {"FusedNorm",
+     fused_norm_problem,
+     {R"({"name": "a", "op": "fused_norm", "nchw": [1, 96, 2, 24, 40], "mode": "l2", "gamma": true, )"
+      R"("dtype": "bfloat16", "channels_last": true, "activation": "silu", "past": 2})",
+      R"({"name": "b", "op": "fused_norm", "nchw": [1, 64, 4, 48, 48], "groups": 32, "skip": "full", )"
+      R"("channels_last": true, "scale": true, "shift": true, "coarse": [1, 64, 4, 12, 12], )"
+      R"("pad_before": [2, 1, 1], "pad_after": [0, 1, 1], "pad_mode": "edge"})"}},
     {"CropAndResize",
      crop_and_resize_problem,
      {R"({"name": "a", "op": "crop_and_resize", "nchw": [1, 64, 38, 50], "crop": [7, 7], )"

@@ -29,6 +29,14 @@ Policies group_norm() {
           }};
 }
 
+Policies fused_norm() {
+  Policies policies = group_norm();
+  policies.cuda.push_back({{"PIXEL_THREADS", 1}, {"PIXEL_WORKGROUP_SIZE", 32}});
+  policies.cuda.push_back({{"PIXEL_THREADS", 4}, {"PIXEL_WORKGROUP_SIZE", 96}});
+  policies.cuda.push_back({{"PIXEL_THREADS", 32}, {"PIXEL_WORKGROUP_SIZE", 256}});
+  return policies;
+}
+
 Policies crop_and_resize() {
   return {.cpu = {{{"STRATEGY", "direct"}, {"WORKERS", 1}, {"STREAM", 1}},
                   {{"STRATEGY", "staged"}, {"STREAM", 1}},
@@ -113,6 +121,7 @@ Policies roi_align() {
 std::vector<Tunables> stress_policies(const Operator& op, Device device) {
   static const std::map<std::string, Policies> by_kernel = {
       {"group_norm", group_norm()},
+      {"fused_norm", fused_norm()},
       {"crop_and_resize", crop_and_resize()},
       {"scatter_elements", scatter_elements()},
       {"nms", nms()},

@@ -12,6 +12,8 @@ std::int64_t number_from_environment(const char* name, std::int64_t otherwise);
 
 /// With and without a skip.
 std::string group_norm_problem(std::uint64_t seed);
+/// Over groups and over channels, and the moments alone.
+std::string fused_norm_problem(std::uint64_t seed);
 std::string crop_and_resize_problem(std::uint64_t seed);
 std::string scatter_elements_problem(std::uint64_t seed);
 std::string nms_problem(std::uint64_t seed);

@@ -95,7 +95,7 @@ def test_empty_arrays(kind):
     [
         (lambda x: opwright.group_norm(x, 4), ValueError, "C % groups"),
         (lambda x: opwright.group_norm(x, 2, x[0, :2, 0]), ValueError, "gamma"),
-        (lambda x: opwright.group_norm(x, 2, activation="relu"), ValueError, "'relu'"),
+        (lambda x: opwright.group_norm(x, 2, activation="mish"), ValueError, "'mish'"),
         (lambda x: opwright.group_norm(x, "2"), (TypeError, RuntimeError), "groups"),
         (lambda x: opwright.group_norm(x[0, 0], 1), ValueError, "X"),
         (lambda x: opwright.group_norm(x > 0, 2), ValueError, "bool"),

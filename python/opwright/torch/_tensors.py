@@ -15,9 +15,15 @@ def adopt(array: Any) -> Any:
     return torch.as_tensor(array)
 
 
+def broadcast(array: Any, shape: tuple[int, ...]) -> Any:
+    return array.expand(shape)
+
+
 def call(name: str, *arguments: Any) -> Any:
-    if name.endswith("GroupNorm") and torch.compiler.is_exporting():
+    if name in ("GroupNorm", "SkipGroupNorm") and torch.compiler.is_exporting():
         arguments = _with_affine(*arguments)
+    elif name in ("FusedGroupNorm", "ChannelNorm") and torch.compiler.is_exporting():
+        arguments = _without_gaps(*arguments)
     return builtin_overloads[name](*arguments)
 
 
@@ -27,3 +33,15 @@ def _with_affine(x: Any, gamma: Any, beta: Any, *others: Any) -> tuple[Any, ...]
     gamma = x.new_ones(channels, dtype=torch.float32) if gamma is None else gamma
     beta = x.new_zeros(channels, dtype=torch.float32) if beta is None else beta
     return x, gamma, beta, *others
+
+
+def _without_gaps(x: Any, *others: Any) -> tuple[Any, ...]:
+    """For the same reason. These norms take an empty input for one that is left out."""
+    last = max(
+        [at for at, value in enumerate(others) if isinstance(value, torch.Tensor)], default=0
+    )
+    return (
+        x,
+        *[x.new_empty(0) if value is None else value for value in others[:last]],
+        *others[last:],
+    )

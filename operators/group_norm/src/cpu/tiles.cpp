@@ -13,6 +13,7 @@
 
 #include <opwright/sdk/cpu/simd-inl.hpp>
 
+#include "cpu/activation-inl.hpp"
 #include "cpu/measure-inl.hpp"
 #include "cpu/rows-inl.hpp"
 
@@ -107,49 +108,16 @@ HWY_NOINLINE void set_affine(Affine& affine, const Problem& problem, const Point
   rows.repeat(affine.shifts);
 }
 
-// Minimax polynomials for 2^f on [-0.5, 0.5], highest power first, with relative errors of 1e-4
-// and 1e-7: neither is above the rounding of the types that use it.
 template <typename T>
-constexpr std::array kExp2 = {0.055008743F, 0.242211133F, 0.693282962F, 1.0F};
-template <>
-constexpr std::array kExp2<float> = {0.00132647355F, 0.00967151765F, 0.0555073395F,
-                                     0.240222424F,   0.693147004F,   1.0F};
-
-// y / (1 + 2^n * 2^f), where n + f = -y * log2(e) and n is whole.
-template <std::size_t kVectors, std::size_t kTerms>
-HWY_INLINE void silu(std::array<Floats, kVectors>& ys, const std::array<float, kTerms>& exp2) {
-  const hn::RebindToUnsigned<decltype(kFloats)> bits;
-  const Floats minus_log2e = hn::Set(kFloats, -1.44269504F);
-  // Adding this rounds to a whole number, and leaves the exponent field of 2^n in the low bits.
-  const Floats rounder = hn::Set(kFloats, 0x1.8p23F + 127);
-  std::array<Floats, kVectors> powers;
-  std::array<Floats, kVectors> fractions;
-  for (std::size_t i = 0; i < kVectors; ++i) {
-    // At these bounds 2^n is infinity and zero.
-    const Floats bounded = hn::Clamp(ys[i], hn::Set(kFloats, -88.5F), hn::Set(kFloats, 88.0F));
-    const Floats rounded = hn::MulAdd(bounded, minus_log2e, rounder);
-    fractions[i] = hn::MulAdd(bounded, minus_log2e, hn::Sub(rounder, rounded));
-    powers[i] = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
-  }
-  for (std::size_t i = 0; i < kVectors; ++i) {
-    Floats series = hn::Set(kFloats, exp2[0]);
-    for (std::size_t term = 1; term < kTerms; ++term) {
-      series = hn::MulAdd(series, fractions[i], hn::Set(kFloats, exp2[term]));
-    }
-    ys[i] = hn::Div(ys[i], hn::MulAdd(series, powers[i], hn::Set(kFloats, 1.0F)));
-  }
-}
-
-template <typename T>
-HWY_NOINLINE void apply(const Affine& affine, bool has_silu, const Rows& rows, const T* from, T* to,
-                        Stores stores) {
+HWY_NOINLINE void apply(const Affine& affine, const Activation activation, const Rows& rows,
+                        const T* from, T* to, Stores stores) {
   for_each_step(rows, stores, to, [&](const auto& step) OPWRIGHT_INLINE {
     auto values = step.read(from);
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = hn::MulAdd(hn::Sub(values[i], step.lookup(affine.centres, i)),
                              step.lookup(affine.scales, i), step.lookup(affine.shifts, i));
     }
-    if (has_silu) silu(values, kExp2<T>);
+    activate<T>(values, activation);
     step.write(values, to);
   });
 }
@@ -169,12 +137,12 @@ void measure_tile(const Problem& problem, const Pointers& pointers, const Tile& 
 }
 
 void normalise_tile(const Problem& problem, const Pointers& pointers, const Tile& tile,
-                    const Moments* moments, Stores stores) {
+                    const Moments* moments, const Activation& activation, Stores stores) {
   const Rows rows(problem, tile);
   Affine affine;
   set_affine(affine, problem, pointers, tile, rows, moments);
   dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
-    apply(affine, problem.silu, rows, static_cast<const T*>(source_of(problem, pointers)),
+    apply(affine, activation, rows, static_cast<const T*>(source_of(problem, pointers)),
           static_cast<T*>(pointers.y), stores);
   });
 }
@@ -191,8 +159,8 @@ void measure(const Problem& problem, const Pointers& pointers, const Tile& tile,
 }
 
 void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
-               const Moments* moments, cpu::Stores stores) {
-  OPWRIGHT_DISPATCH(normalise_tile)(problem, pointers, tile, moments, stores);
+               const Moments* moments, const Activation& activation, cpu::Stores stores) {
+  OPWRIGHT_DISPATCH(normalise_tile)(problem, pointers, tile, moments, activation, stores);
 }
 
 }  // namespace group_norm_op

@@ -5,6 +5,8 @@
 
 #include <opwright/sdk/cpu/stores.hpp>
 
+#include "activation.hpp"
+#include "moments.hpp"
 #include "problem.hpp"
 
 namespace group_norm_op {
@@ -23,27 +25,12 @@ struct Tile {
   std::int64_t groups;
 };
 
-/// The statistics of some elements, in the form that merges without cancelling (Chan et al.).
-struct Moments {
-  void merge(const Moments& other) {
-    const double distance = other.mean - mean;
-    const double share = other.count / (count + other.count);
-    mean += distance * share;
-    squared_deviations += other.squared_deviations + distance * distance * count * share;
-    count += other.count;
-  }
-
-  double count;
-  double mean;
-  double squared_deviations;
-};
-
 /// Merges the tile into the moments of each of its groups. With a skip it first writes S, to Y if
 /// S is not asked for.
 void measure(const Problem& problem, const Pointers& pointers, const Tile& tile, Moments* moments);
 
 /// Writes the tile of Y, given the moments of the whole of each group.
 void normalise(const Problem& problem, const Pointers& pointers, const Tile& tile,
-               const Moments* moments, cpu::Stores stores);
+               const Moments* moments, const Activation& activation, cpu::Stores stores);
 
 }  // namespace group_norm_op

@@ -3,21 +3,10 @@
 
 #include <opwright/sdk/cuda/async_copy.cuh>
 
+#include "cuda/activation.cuh"
 #include "cuda/tile.cuh"
 
 namespace group_norm_op {
-
-template <typename T>
-__device__ float silu_of_twice(float half) {
-  if constexpr (sizeof(T) == 2) {
-    // One special-function instruction in place of two; its error is too large for float32.
-    float tanh;
-    asm("tanh.approx.f32 %0, %1;" : "=f"(tanh) : "f"(half));
-    return fmaf(half, tanh, half);
-  } else {
-    return __fdividef(half, fmaf(0.5F, __expf(-2 * half), 0.5F));
-  }
-}
 
 /// Without kCentres every origin is 0. With it they are the means last found, which is rare: that
 /// agent takes small batches and no stash, so that it costs the other no registers.
@@ -256,7 +245,7 @@ class SlabAgent {
     tile_.normalise(k, y);
     if (params_.problem.silu) {
 #pragma unroll
-      for (float& one : y) one = silu_of_twice<T>(one);
+      for (float& one : y) one = gated<T>(one, one);
     }
     Vector::rounded([&](int lane) { return y[lane]; }).store(tile_.address(params_.pointers.y, k));
   }

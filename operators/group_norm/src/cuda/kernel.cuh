@@ -5,12 +5,33 @@
 #include "cuda/column_tile.cuh"
 #include "cuda/group_tiles.cuh"
 #include "cuda/merger.cuh"
+#include "moments.hpp"
 
 namespace group_norm_op {
 
-template <typename Tile, bool kAdds>
-__device__ void normalise_rough_slab(const Params& params, const Share& share,
-                                     const gpu::Ticket& ticket) {
+/// Takes the place of normalising. Every block of a team has the same statistics.
+__device__ inline void store_moments(const Params& params, const Share& share) {
+  if (share.rank > 0 || threadIdx.x >= share.groups) return;
+  const Statistics found = statistics(params)[threadIdx.x];
+  const std::int64_t group = share.sample * params.problem.groups + share.first_group + threadIdx.x;
+  const float mean = found.mean();
+  static_cast<StoredMoments*>(params.pointers.y)[group] = {
+      static_cast<float>(params.group_channels * params.problem.pixels), mean,
+      (found.origin - mean) + found.offset, found.variance};
+}
+
+template <Result kResult, typename Agent>
+__device__ void finish(const Params& params, const Share& share, Agent& agent) {
+  if constexpr (kResult == Result::normalised) {
+    agent.normalise();
+  } else {
+    store_moments(params, share);
+  }
+}
+
+template <typename Tile, bool kAdds, Result kResult>
+__device__ void finish_rough_slab(const Params& params, const Share& share,
+                                  const gpu::Ticket& ticket) {
   SlabAgent<Tile, kAdds, true> agent(params, share);
   const Merger<typename Tile::Element> merge(params, share, agent.tile());
 #pragma unroll 1
@@ -18,10 +39,10 @@ __device__ void normalise_rough_slab(const Params& params, const Share& share,
     agent.measure([] {});
     if (!merge(pass, ticket)) break;
   }
-  agent.normalise();
+  finish<kResult>(params, share, agent);
 }
 
-template <typename Tile, bool kAdds>
+template <typename Tile, bool kAdds, Result kResult>
 __global__ void __launch_bounds__(kMaxThreads, 1)
     group_norm(const __grid_constant__ Params params) {
   __shared__ gpu::Ticket ticket;
@@ -39,26 +60,27 @@ __global__ void __launch_bounds__(kMaxThreads, 1)
     AffineStager affine;
     Merger<typename Tile::Element> merge;
     agent.measure([&] {
-      affine = {params, agent.tile().staged_channels()};
+      if constexpr (kResult == Result::normalised)
+        affine = {params, agent.tile().staged_channels()};
       if (takes_ticket) taken = gpu::take_ticket(params.mailbox);
       merge = {params, share, agent.tile()};
     });
-    affine.stage();
+    if constexpr (kResult == Result::normalised) affine.stage();
     if (takes_ticket) ticket = taken;
 
     if (!merge(0, ticket)) {
-      agent.normalise();
+      finish<kResult>(params, share, agent);
     } else {
-      normalise_rough_slab<Tile, kAdds>(params, share, ticket);
+      finish_rough_slab<Tile, kAdds, kResult>(params, share, ticket);
     }
     if (slab + params.teams < params.slabs) __syncthreads();  // The next slab reuses shared memory.
   }
 }
 
-template <typename T>
+template <typename T, Result kResult>
 gpu::KernelFunction<Params> kernel_for(Tiling tiling, int vector_bytes, bool adds) {
   const auto pick = [&]<typename Tile>(std::type_identity<Tile>) {
-    return adds ? group_norm<Tile, true> : group_norm<Tile, false>;
+    return adds ? group_norm<Tile, true, kResult> : group_norm<Tile, false, kResult>;
   };
   constexpr int kWide = gpu::kVectorSize<T>;
   if (tiling == Tiling::general) return pick(std::type_identity<GeneralTile<T>>{});

@@ -4,6 +4,7 @@
 
 namespace group_norm_op {
 
-template gpu::KernelFunction<Params> kernel_for<Half>(Tiling, int, bool);
+template gpu::KernelFunction<Params> kernel_for<Half, Result::normalised>(Tiling, int, bool);
+template gpu::KernelFunction<Params> kernel_for<Half, Result::moments>(Tiling, int, bool);
 
 }  // namespace group_norm_op

@@ -4,6 +4,7 @@
 
 namespace group_norm_op {
 
-template gpu::KernelFunction<Params> kernel_for<float>(Tiling, int, bool);
+template gpu::KernelFunction<Params> kernel_for<float, Result::normalised>(Tiling, int, bool);
+template gpu::KernelFunction<Params> kernel_for<float, Result::moments>(Tiling, int, bool);
 
 }  // namespace group_norm_op

@@ -38,6 +38,9 @@ enum class Tiling : std::uint8_t {
   general,
 };
 
+/// What the kernel writes to Y: the tensor itself, or each group's StoredMoments.
+enum class Result : std::uint8_t { normalised, moments };
+
 struct Params {
   Pointers pointers;
   gpu::Mailbox mailbox;
@@ -74,7 +77,7 @@ struct Params {
 };
 
 /// `adds` is whether there is a skip. Vectors are 16 bytes, one element, or for columns 4 bytes.
-template <typename T>
+template <typename T, Result kResult>
 gpu::KernelFunction<Params> kernel_for(Tiling tiling, int vector_bytes, bool adds);
 
 }  // namespace group_norm_op

@@ -1,3 +1,5 @@
+#include "cuda/plan.hpp"
+
 #include <map>
 #include <mutex>
 
@@ -10,10 +12,12 @@ namespace {
 
 // The kernel under one policy.
 struct Grid {
-  Grid(const Problem& problem, const Policy& chosen, const gpu::Properties& gpu)
+  Grid(const Problem& problem, Result result, const Policy& chosen, const gpu::Properties& gpu)
       : policy(chosen), params(params_of(problem, policy)) {
     const auto function = dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) {
-      return kernel_for<T>(policy.tiling, policy.vector_bytes, problem.skip != Skip::none);
+      const auto choose = result == Result::moments ? kernel_for<T, Result::moments>
+                                                    : kernel_for<T, Result::normalised>;
+      return choose(policy.tiling, policy.vector_bytes, problem.skip != Skip::none);
     });
     launch = {function, shape_of(problem, policy), gpu};
   }
@@ -27,12 +31,13 @@ struct Grid {
 // some of the multiprocessors therefore gets a smaller grid, which is planned when it is first met.
 class Launcher {
  public:
-  Launcher(const Problem& problem, bool is_aligned, const Target& target)
+  Launcher(const Problem& problem, Result result, bool is_aligned, const Target& target)
       : problem_(problem),
+        result_(result),
         is_aligned_(is_aligned),
         target_(target),
         gpu_(gpu::properties_for(target)),
-        whole_(problem, choose_policy(problem, is_aligned, gpu_, target.tunables), gpu_) {
+        whole_(problem, result, choose_policy(problem, is_aligned, gpu_, target.tunables), gpu_) {
     if (policy().team_size > 1) {
       exchange_ = {2 * problem.samples * problem.groups * policy().team_size, workspace_, target};
     }
@@ -61,10 +66,11 @@ class Launcher {
     // Its teams are no larger, so their records fit in the same exchange.
     const Policy fitting =
         choose_policy(problem_, is_aligned_, part, target_.tunables, policy().team_size);
-    return smaller_.try_emplace(usable, problem_, fitting, part).first->second;
+    return smaller_.try_emplace(usable, problem_, result_, fitting, part).first->second;
   }
 
   Problem problem_;
+  Result result_;
   bool is_aligned_;
   Target target_;
   gpu::Properties gpu_;
@@ -79,8 +85,8 @@ class Launcher {
 // A plan sees no pointers, so it is ready both for aligned ones and for others.
 class CudaPlan final : public Plan {
  public:
-  CudaPlan(const Problem& problem, const Target& target)
-      : aligned_(problem, true, target), unaligned_(problem, false, target) {}
+  CudaPlan(const Problem& problem, Result result, const Target& target)
+      : aligned_(problem, result, true, target), unaligned_(problem, result, false, target) {}
 
   std::string policy() const override { return to_string(aligned_.policy()); }
 
@@ -110,13 +116,16 @@ class CudaInstance final : public Instance {
 
   std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
                              const Target& target) const override {
-    const Problem problem = problem_of(tensors, attributes);
-    if (problem.element_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    return std::make_unique<CudaPlan>(problem, target);
+    return cuda_plan(problem_of(tensors, attributes), Result::normalised, target);
   }
 };
 
 }  // namespace
+
+std::unique_ptr<Plan> cuda_plan(const Problem& problem, Result result, const Target& target) {
+  if (problem.element_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
+  return std::make_unique<CudaPlan>(problem, result, target);
+}
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
   return std::make_unique<CudaInstance>();
