@@ -22,6 +22,10 @@ class Package:
         """The path to give to `SessionOptions.register_custom_ops_library`."""
         return str(self._prefix / "lib" / f"lib{self._name}_onnxruntime.so")
 
+    def torch_library(self) -> str:
+        """The path of the library that defines the operators in a PyTorch that has no Python."""
+        return str(self._prefix / "lib" / f"lib{self._name}_torch.so")
+
     def tensorrt_library(self, major: int | None = None) -> str:
         """The path of the plugins for one major version of TensorRT, chosen as opwright's are."""
         return find_tensorrt_library(self._prefix, self._name, major)

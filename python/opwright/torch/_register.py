@@ -68,6 +68,10 @@ def _define(
     library.impl(name, kernels.autograd, "Autograd", with_keyset=True)
     torch.library.register_fake(overload, kernels.fake, lib=library)
     _torchscript.register(kernels.node, f"{library.ns}::{name}", kind.extra_arguments)
+    if torch.distributed.is_available():
+        from opwright.torch import _sharded
+
+        _sharded.register(library, overload, function, _TENSORS)
     return kernels
 
 
