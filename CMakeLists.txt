@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(opwright VERSION 0.1.0 LANGUAGES C CXX)
 
+option(OPWRIGHT_COMPLETE "Fail unless CUDA and every TensorRT are found, as a release must" OFF)
 option(OPWRIGHT_CUDA "Build the CUDA kernels if there is a toolkit" ON)
 option(OPWRIGHT_FETCH_LIBRARIES "Fetch the C++ libraries into the build folder (needs py-rattler)" OFF)
 option(OPWRIGHT_LOCAL_GPU_ONLY "Build for the GPU in this machine (else sm_90) alone" OFF)

@@ -5,10 +5,11 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+CONDA_CPU = $(subst x86_,,$(shell uname -m))
 
 .PHONY: demo bench lint fuzz everything opwright test test-asan test-examples test-gpu test-manual
 .PHONY: test-models test-onnxruntime test-tensorrt test-torch test-tsan test-wheel
-.PHONY: pytest-torch pytest-torch-oldest
+.PHONY: wheel pytest-torch pytest-torch-oldest
 
 demo: opwright
 	$(OPWRIGHT) check operators/group_norm/spec.yaml
@@ -64,13 +65,17 @@ fuzz: .deps/clang-ready
 	cmake --build build-asan -j $(JOBS) --target fuzzers
 	tests/fuzz/run.sh build-asan $(FUZZ_SECONDS)
 
-test-wheel: .deps/ready
-	tests/python/wheel.sh
+wheel: .deps/wheel-tools/ready .deps/wheel-compiler/ready
+	tools/wheel.sh
+
+# WHEEL=FILE tests that one, instead of building some for one kind of GPU.
+test-wheel: .deps/wheel-tools/ready .deps/newer-python/ready
+	tests/python/wheel.sh $(WHEEL)
 
 bench: opwright
 	$(OPWRIGHT) bench bench/workloads.jsonl --peers bench/peers-h100.csv
 
-lint: .deps/lint-ready $(BUILD)/build.ninja
+lint: .deps/lint-ready .deps/actionlint/ready $(BUILD)/build.ninja
 	tools/lint.sh $(BUILD)
 
 everything: $(BUILD)/build.ninja
@@ -105,4 +110,26 @@ $(BUILD)/build.ninja: | .deps/ready
 .deps/onnxruntime-oldest/ready: | .deps/ready
 	.deps/venv/bin/python -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check onnxruntime==1.24.1 onnx pytest
+	touch $@
+
+FETCH = .deps/venv/bin/python tools/fetch_environment.py $(@D)
+
+.deps/actionlint/ready: | .deps/ready
+	$(FETCH) actionlint shellcheck
+	touch $@
+
+.deps/newer-python/ready: | .deps/ready
+	$(FETCH) 'python 3.14.* *_cp314'
+	touch $@
+
+# The oldest Python that the stable ABI's wheel serves.
+.deps/wheel-tools/ready: | .deps/ready
+	$(FETCH) 'python 3.12.*' pip patchelf
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check abi3audit auditwheel
+	touch $@
+
+# Its specs file would write this folder into the run path of all that it links.
+.deps/wheel-compiler/ready: | .deps/ready
+	$(FETCH) 'gxx_impl_linux-$(CONDA_CPU) 12.*' 'sysroot_linux-$(CONDA_CPU) 2.28.*'
+	sed -i 's/%{!static:-rpath [^}]*}//' $(@D)/lib/gcc/*/*/specs
 	touch $@

@@ -60,7 +60,10 @@ function(opwright_shared_library target)
   opwright_export_only(${target} ${arg_EXPORTS})
   set_target_properties(${target} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${arg_FOLDER})
-  install(TARGETS ${target} DESTINATION lib/${arg_FOLDER} COMPONENT runtime)
+  if(SKBUILD)  # A wheel has no symbolic links, so each would become a copy.
+    set(links NAMELINK_SKIP)
+  endif()
+  install(TARGETS ${target} LIBRARY DESTINATION lib/${arg_FOLDER} COMPONENT runtime ${links})
 endfunction()
 
 # opwright_share_kernels(<target> <path to lib/ from where it is installed>)

@@ -65,3 +65,9 @@ set(OPWRIGHT_TENSORRT_ABSENCE "TensorRT was left out. ${advice}" CACHE INTERNAL 
 if(NOT OPWRIGHT_TENSORRT_MAJORS)
   message(STATUS "opwright: ${OPWRIGHT_TENSORRT_ABSENCE}")
 endif()
+foreach(major 8 10 11)
+  if(OPWRIGHT_COMPLETE AND NOT major IN_LIST OPWRIGHT_TENSORRT_MAJORS)
+    message(FATAL_ERROR "A complete build needs nvcc on PATH, and the headers of TensorRT ${major}. "
+      "Set TensorRT_ROOT to the folder of each SDK, with colons between them.")
+  endif()
+endforeach()

@@ -14,7 +14,7 @@ NO_BFLOAT16 = "this library cannot exchange bfloat16"
 DLPACK_BFLOAT = 4
 
 
-def check_cases(file, kind):
+def check_cases(file, kind, call=None):
     def adopt(array):
         if array is None:
             return None
@@ -29,7 +29,7 @@ def check_cases(file, kind):
         arguments = [*inputs, *map(attributes.get, function.attribute_names)]
         if function.takes_num_outputs:
             arguments.append(len(outputs) or None)
-        results = _arrays.arrays_like(inputs[0]).call(name, *arguments)
+        results = (call or _arrays.arrays_like(inputs[0]).call)(name, *arguments)
         opwright.check_errors()
         results = results if function.output_count > 1 else [results]
         for output, result in zip(outputs, results, strict=True):
