@@ -185,9 +185,7 @@ def test_a_scale_that_is_computed_from_the_sum(folder):
 @pytest.mark.parametrize(
     "old, new, reason",
     [
-        ("[1.0, 1.0, 1.0, 1.0]", "[1.0, 2.0, 1.0, 1.0]", "a scale or a bias of its own"),
         ("[0, 4, -1]", "[1, 4, -1]", "may change the batch size"),
-        ("Add(scaled, beta)", "Add(scaled, beta)  z = Neg(unit)", "read twice"),
         ("Reshape(x,", "mine.Op(x,", "does not show its rank"),
     ],
 )

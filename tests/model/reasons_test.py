@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from group_norm_test import exported, network
+from group_norm_test import network
 from support import parse
 
 LOCAL = '<domain: "local", opset_import: ["": 18]>'
@@ -20,13 +20,9 @@ def reasons(folder, model, runtime="onnxruntime"):
 @pytest.mark.parametrize(
     "body, inputs, reason",
     [
-        (INSTANCE_NORM, "", "InstanceNormalization: it is a plain instance norm"),
-        (INSTANCE_NORM, ", float[8] ones", "its scale is not constant, or a caller may replace it"),
-        (INSTANCE_NORM, ", float[8] zeros", "its bias is not constant, or a caller may replace it"),
-        ("e = Exp(zeros)  y = InstanceNormalization(x, e, zeros)", "", "is computed"),
-        ("y = InstanceNormalization(x, ones, ones)", "", "a scale or a bias of its own"),
-        ("y = LayerNormalization(x, ones)", "", "LayerNormalization: of the norms, only group"),
-        (ARITHMETIC, "", "ReduceMean: a norm that is written as arithmetic"),
+        ("y = InstanceNormalization(ones, ones, ones)", "", "InstanceNormalization: its rank is"),
+        ("y = LayerNormalization(x, ones)", "", "LayerNormalization: of the norm operators, only"),
+        (ARITHMETIC, "", "ReduceMean: it is part of a norm whose formula or axes"),
         ("y = ScatterND(x, i, x)", ", int64[N,1] i", "ScatterND: of the scatters, only"),
         (
             'y = ScatterElements<reduction = "mean">(x, i, x)',
@@ -51,11 +47,6 @@ def test_a_node_that_stays(folder, body, inputs, reason):
     model = network(body, inputs, ones=np.ones(8, "f"), zeros=np.zeros(8, "f"))
     (said,) = reasons(folder, model)
     assert reason in said
-
-
-def test_an_inner_result_that_is_an_output(folder):
-    model = network(exported(y="y"), "", ", float[N,4,?] unit")
-    assert reasons(folder, model) == ["InstanceNormalization: its result is an output too"]
 
 
 def test_a_sum_of_unknown_rank(folder):

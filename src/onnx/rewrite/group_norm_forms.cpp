@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include "onnx/rewrite/norm_formula.hpp"
 
 namespace opwright::onnx {
 namespace {
@@ -29,33 +30,6 @@ bool is_channel_count(const SymbolicSize& extent, const GroupNormMatch& match) {
           (extent == match.channels || extent.declared_number() == match.channels));
 }
 
-void require_unit_weights(const GraphEditor& editor, const Node& node) {
-  const auto differs = [](const TensorFacts& value, double number) {
-    return (value.reals || value.fill) && !value.is_all(number);
-  };
-  const TensorFacts& scale = editor.value(node.input(1));
-  const TensorFacts& bias = editor.value(node.input(2));
-  require(!differs(scale, 1) && !differs(bias, 0),
-          "it is an instance norm with a scale or a bias of its own");
-  require(scale.is_fixed || scale.fill, "its scale is not constant, or a caller may replace it");
-  require(bias.is_fixed || bias.fill, "its bias is not constant, or a caller may replace it");
-  require(scale.is_all(1) && bias.is_all(0),
-          "its scale or its bias is computed, too long to check, or in a missing file");
-}
-
-// Why nothing after an InstanceNormalization joined it.
-std::string why_alone(const GraphEditor& editor, const Node& node) {
-  const std::vector<const Node*>& readers = editor.readers(node.output());
-  const auto is_reshape = [](const Node* reader) {
-    return reader != nullptr && reader->is("Reshape");
-  };
-  if (std::ranges::none_of(readers, is_reshape))
-    return "it is a plain instance norm, with no scale or bias for each channel to take in";
-  if (readers.size() == 1)
-    return "the Reshape after it is a plugin, or takes a caller's attributes";
-  return readers.back() == nullptr ? "its result is an output too" : "its result is read twice";
-}
-
 // Takes in a following Mul or Add by one value for each channel.
 void take_channel_vector(const GraphEditor& editor, std::string_view op, GroupNormMatch& match,
                          ChannelVector& vector) {
@@ -68,11 +42,31 @@ void take_channel_vector(const GraphEditor& editor, std::string_view op, GroupNo
   match.nodes.push_back(node);
 }
 
+// With a group for each channel.
+GroupNormMatch from_plain_instance_norm(const Rewrite& rewrite, const Node& node) {
+  GroupNormMatch match{.x = node.input(0),
+                       .type = rewrite.require_type(node.input(0)),
+                       .shape = rewrite.require_shape(node.input(0)),
+                       .channels = length_of(rewrite.editor.value(node.input(1))),
+                       .gamma = {.name = node.input(1), .is_list = true},
+                       .beta = {.name = node.input(2), .is_list = true},
+                       .epsilon = node.real("epsilon", kEpsilon),
+                       .nodes = {&node}};
+  require(match.shape.size() >= 3, "its rank is below 3");
+  if (match.channels == 0) match.channels = match.shape[1].number().value_or(0);
+  require(match.channels > 0, "its channel count is not known to be constant");
+  match.groups = match.channels;
+  require_supported(match);
+  return match;
+}
+
 // Reshape to (N, groups, ...), InstanceNormalization, Reshape to (N, C, ...), Mul, Add. With a
-// group for each channel, simplifiers drop the Reshapes.
+// group for each channel, simplifiers drop the Reshapes. Conversion to float16 may have put a Cast
+// on each side of the InstanceNormalization.
 GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
   const GraphEditor& editor = rewrite.editor;
-  require_unit_weights(editor, node);
+  if (!editor.value(node.input(1)).is_all(1) || !editor.value(node.input(2)).is_all(0))
+    return from_plain_instance_norm(rewrite, node);
   const SymbolicSizes grouped = rewrite.require_shape(node.input(0));
   require(grouped.size() >= 3, "its rank is below 3");
   const std::int64_t groups = length_of(editor.value(node.input(1)));
@@ -84,8 +78,16 @@ GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
                        .groups = groups,
                        .epsilon = node.real("epsilon", kEpsilon),
                        .nodes = {&node}};
-  const Node* into_groups = editor.producer(node.input(0), "Reshape");
-  if (const Node* back = editor.sole_reader(node.output(), "Reshape")) {
+  const Node* narrowing = editor.sole_reader(node.output(), "Cast");
+  const std::string& narrow = before_widening(editor, match.x);
+  if (narrowing != nullptr && editor.value(narrowing->output()).type == editor.value(narrow).type) {
+    match.x = narrow;
+    match.nodes.push_back(narrowing);
+  }
+  match.type = rewrite.require_type(match.x);
+  const Node* into_groups = editor.producer(match.x, "Reshape");
+  const Node* back = editor.sole_reader(match.nodes.back()->output(), "Reshape");
+  if (back != nullptr) {
     match.nodes.push_back(back);
     match.shape = rewrite.require_shape(back->output());
     if (into_groups != nullptr && editor.value(into_groups->input(0)).shape == match.shape) {
@@ -94,22 +96,18 @@ GroupNormMatch from_instance_norm(const Rewrite& rewrite, const Node& node) {
       match.reshape = back;
     }
   }
-  match.type = rewrite.require_type(node.input(0));
   require_supported(match);
   require(match.shape[0] == grouped[0], "its Reshape may change the batch size");
   const SymbolicSize& channels = match.shape[1];
-  match.channels = match.nodes.size() == 1
-                       ? groups
-                       : channels.number().value_or(channels.declared_number().value_or(0));
-  take_channel_vector(editor, "Mul", match, match.gamma);
-  take_channel_vector(editor, "Add", match, match.beta);
-  require(match.nodes.size() > 1, why_alone(editor, node));
+  match.channels =
+      back == nullptr ? groups : channels.number().value_or(channels.declared_number().value_or(0));
+  take_weights(editor, match);
   require(channels != 0, "it has no channels");
   const auto has_every_channel = [&](const ChannelVector& vector) {
     return length_of(editor.value(vector.name)) == match.channels;
   };
-  require(match.channels > 0 && (channels.number() || has_every_channel(match.gamma) ||
-                                 has_every_channel(match.beta)),
+  require(match.channels > 0 && (back == nullptr || channels.number() ||
+                                 has_every_channel(match.gamma) || has_every_channel(match.beta)),
           "its channel count is not known to be constant");
   require(match.channels % groups == 0, "its groups do not divide its channels");
   // A scale or a bias that the model lacks is written out in full.
@@ -201,6 +199,12 @@ std::optional<SymbolicSize> GroupNormMatch::batch_of_vector(const TensorFacts& v
   return aligned[0];
 }
 
+void take_weights(const GraphEditor& editor, GroupNormMatch& match) {
+  if (!match.beta.name.empty()) return;
+  if (match.gamma.name.empty()) take_channel_vector(editor, "Mul", match, match.gamma);
+  take_channel_vector(editor, "Add", match, match.beta);
+}
+
 bool is_fused_group_norm(const Node& node) {
   return (node.domain == kMicrosoftDomain || node.domain == kOwnDomain) &&
          (node.op_type == "GroupNorm" || node.op_type == "SkipGroupNorm");
@@ -208,7 +212,8 @@ bool is_fused_group_norm(const Node& node) {
 
 std::optional<GroupNormMatch> match_group_norm(const Rewrite& rewrite, const Node& node) {
   if (is_fused_group_norm(node)) return from_fused_node(rewrite, node);
-  if (!node.is("InstanceNormalization") && !node.is("GroupNormalization")) return std::nullopt;
+  if (!node.is("InstanceNormalization") && !node.is("GroupNormalization"))
+    return match_arithmetic_norm(rewrite, node);
   Rewrite::require_plain(node, 3);
   return node.is("GroupNormalization") ? from_standard_node(rewrite, node)
                                        : from_instance_norm(rewrite, node);

@@ -1,4 +1,4 @@
-// The ways that models spell a group norm.
+// The ways that models spell a group norm, or a norm over the channels of each pixel.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,8 @@ struct ChannelVector {
   bool per_group = false;
   /// Whether its operator demands the shape (C).
   bool is_list = false;
+  /// What each value is to be multiplied by.
+  double gain = 1;
 };
 
 struct GroupNormMatch {
@@ -44,6 +46,8 @@ struct GroupNormMatch {
   std::string bias;
   std::string sum;
 
+  /// ChannelNorm's, and empty for a group norm.
+  std::string mode;
   std::int64_t groups = 1;
   float epsilon = 0;
   bool has_silu = false;
@@ -58,6 +62,13 @@ bool is_fused_group_norm(const Node& node);
 
 /// Nothing unless `node` is the heart of a group norm. It may throw `Unproved`.
 std::optional<GroupNormMatch> match_group_norm(const Rewrite& rewrite, const Node& node);
+
+/// The same for one that is written as means and arithmetic, of which `root` takes the square root.
+std::optional<GroupNormMatch> match_arithmetic_norm(const Rewrite& rewrite, const Node& root);
+
+/// Takes in a following Mul and Add by one value for each channel, where it has no gamma or beta
+/// yet.
+void take_weights(const GraphEditor& editor, GroupNormMatch& match);
 
 /// The input of a binary node that is not `name`.
 const std::string& other_input(const Node& node, const std::string& name);

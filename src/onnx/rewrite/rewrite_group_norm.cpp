@@ -1,28 +1,14 @@
-// Makes a GroupNorm or a SkipGroupNorm of a group norm, a SiLU after it and a sum before it.
+// Makes one node of a norm, an activation after it and a sum before it.
 
 #include <algorithm>
+#include <utility>
 
+#include "onnx/rewrite/activations.hpp"
 #include "onnx/rewrite/group_norm_forms.hpp"
+#include "onnx/rewrite/norm_formula.hpp"
 
 namespace opwright::onnx {
 namespace {
-
-// The nodes of a SiLU that alone reads `name`, if there is one.
-std::vector<const Node*> silu_of(const GraphEditor& editor, const std::string& name) {
-  if (const Node* node = editor.sole_reader(name, "")) {
-    const bool is_quick_gelu = node->op_type == "QuickGelu" && node->domain == kMicrosoftDomain;
-    if ((node->is("Swish") || is_quick_gelu) &&
-        node->real("alpha", is_quick_gelu ? 1.702F : 1) == 1)
-      return {node};
-  }
-  const std::vector<const Node*>& readers = editor.readers(name);
-  if (readers.size() != 2 || readers[0] == nullptr || !readers[0]->is("Sigmoid") ||
-      !editor.is_editable(*readers[0])) {
-    return {};
-  }
-  const Node* product = editor.sole_reader(readers[0]->output(), "Mul");
-  return product != nullptr && product == readers[1] ? readers : std::vector<const Node*>();
-}
 
 // Whether an input is left out before one that is given, which TensorRT's parser cannot pass.
 bool skips_an_input(const Node& node) {
@@ -48,12 +34,14 @@ class Fusion {
 
   void run() {
     const bool is_ours = match_.nodes.front()->domain == kOwnDomain;
-    const std::vector<const Node*> silu = match_.has_silu
-                                              ? std::vector<const Node*>()
-                                              : silu_of(editor_, match_.nodes.back()->output());
-    match_.nodes.insert(match_.nodes.end(), silu.begin(), silu.end());
+    const std::size_t own_nodes = match_.nodes.size();
+    take_casts();
+    take_activation();
+    take_casts();
     const std::optional<Sum> sum = find_sum();
-    if (is_ours && silu.empty() && !sum && !skips_an_input(*match_.nodes.front())) return;
+    if (is_ours && match_.nodes.size() == own_nodes && !sum &&
+        !skips_an_input(*match_.nodes.front()))
+      return;
 
     for (const Node* node : match_.nodes) editor_.claim(*node);
     if (sum) {
@@ -74,21 +62,67 @@ class Fusion {
     std::erase(outputs, "");
 
     const bool has_skip = inputs.size() > 3;
-    const bool has_silu = match_.has_silu || !silu.empty();
+    const bool is_per_pixel = !match_.mode.empty();
+    const bool is_plain =
+        !is_per_pixel && (activation_.name == "none" || activation_.name == "silu");
+    const char* const op = is_per_pixel ? "ChannelNorm"
+                           : !is_plain  ? "FusedGroupNorm"
+                           : has_skip   ? "SkipGroupNorm"
+                                        : "GroupNorm";
     const std::string added = !has_skip                ? ""
                               : sum && sum->skip_batch ? "Add for each channel + "
                                                        : "Add + ";
+    const std::string activated = activation_.name == "none" ? "" : " + " + title_of(activation_);
     Node& node =
-        rewrite_.add_operator(has_skip ? "SkipGroupNorm" : "GroupNorm", inputs, outputs,
-                              match_.type, added + "group norm" + (has_silu ? " + SiLU" : ""));
+        rewrite_.add_operator(op, inputs, outputs, match_.type,
+                              added + (is_per_pixel ? "channel norm" : "group norm") + activated);
     if (sum) editor_.make_optional(node.output(1));
-    node.set_integer("groups", match_.groups)
-        .set_real("epsilon", match_.epsilon)
-        .set_integer("activation", has_silu ? 1 : 0)
-        .set_integer("channels_last", match_.channels_last ? 1 : 0);
+    set_attributes(node, is_plain);
   }
 
  private:
+  // Our kernels compute in float32 anyway, so a Cast to that and a Cast back are not needed.
+  void take_casts() {
+    const Node* narrowing = editor_.sole_reader(match_.nodes.back()->output(), "Cast");
+    const std::string narrow = before_widening(editor_, match_.x);
+    const Type type = editor_.value(narrow).type;
+    if (narrowing == nullptr || narrow == match_.x || !match_.skip.empty() ||
+        editor_.value(narrowing->output()).type != type)
+      return;
+    match_.x = narrow;
+    match_.type = type;
+    match_.nodes.push_back(narrowing);
+  }
+
+  void take_activation() {
+    if (match_.has_silu) {
+      activation_.name = "silu";
+      return;
+    }
+    const ActivationMatch found = activation_of(editor_, match_.nodes.back()->output());
+    // Only SkipGroupNorm takes every form of skip that such a node may have come with.
+    if (found.name != "silu" && !match_.skip.empty()) return;
+    activation_ = found;
+    match_.nodes.insert(match_.nodes.end(), found.nodes.begin(), found.nodes.end());
+  }
+
+  void set_attributes(Node& node, bool is_plain) const {
+    if (match_.mode.empty()) {
+      node.set_integer("groups", match_.groups);
+    } else {
+      node.set_string("mode", match_.mode);
+    }
+    node.set_real("epsilon", match_.epsilon);
+    if (is_plain) {
+      node.set_integer("activation", activation_.name == "silu" ? 1 : 0);
+    } else {
+      node.set_string("activation", activation_.name);
+    }
+    if (activation_.name == "leaky_relu")
+      node.set_real("negative_slope", activation_.negative_slope);
+    node.set_integer("channels_last", match_.channels_last ? 1 : 0);
+  }
+
   bool is_whole(const std::string& name) const { return match_.is_whole(editor_.value(name)); }
 
   std::optional<SymbolicSize> batch_of_vector(const std::string& name) const {
@@ -166,6 +200,7 @@ class Fusion {
   // Of shape (C).
   std::string vector(const ChannelVector& vector) const {
     if (vector.is_list) return vector.name;
+    if (vector.gain != 1) return with_gain(vector);
     if (vector.name.empty()) {
       return editor_.add_constant(
           tensor_of(match_.type, std::vector<double>(match_.channels, vector.otherwise)));
@@ -180,6 +215,16 @@ class Fusion {
     const Names columns = {editor_.add_reshape(name, {-1, 1}),
                            editor_.add_list({1, match_.channels / match_.groups})};
     return editor_.add_reshape(editor_.add("Tile", columns).output(), {-1});
+  }
+
+  // In float32, so that the product is not rounded to 16 bits.
+  std::string with_gain(ChannelVector weights) const {
+    const double gain = std::exchange(weights.gain, 1);
+    const std::string wide = editor_.add("Cast", {vector(weights)})
+                                 .set_integer("to", static_cast<std::int64_t>(Type::float32))
+                                 .output();
+    return editor_.add("Mul", {wide, editor_.add_constant(tensor_of(Type::float32, {gain}))})
+        .output();
   }
 
   // Of X's shape, or (N, C).
@@ -198,6 +243,7 @@ class Fusion {
   const Rewrite& rewrite_;
   GraphEditor& editor_;
   GroupNormMatch match_;
+  ActivationMatch activation_;
 };
 
 }  // namespace

@@ -32,11 +32,12 @@ bool is_norm_or_scatter(const Node& node) {
 
 void explain_unmatched(const Rewrite& rewrite, const Node& node) {
   require(!is_variance(rewrite.editor, node),
-          "a norm that is written as arithmetic is not matched");
+          "it is part of a norm whose formula or axes are not those of one of ours");
   if (!is_norm_or_scatter(node) || rewrite.editor.is_claimed(node)) return;
   require(is_standard(node), "there is no pattern for this custom operator");
   require(!mentions(node, "Scatter"), "of the scatters, only ScatterElements is replaced");
-  throw Unproved{"of the norms, only group norms are replaced"};
+  throw Unproved{
+      "of the norm operators, only GroupNormalization and InstanceNormalization are replaced"};
 }
 
 }  // namespace opwright::onnx
