@@ -24,8 +24,11 @@ RELEASED = Path(__file__).resolve().parents[1] / "released/0.1.0/tensorrt"
 HAS_GPU = Path("/dev/nvidiactl").exists()
 
 FIELDS = {
+    "ChannelNorm": {"mode": "l2", "activation": "gelu"},
     "CropAndResizeDynamic": {"crop_height": 7, "crop_width": 5},
     "EfficientNMS_TRT": {"iou_threshold": 0.6, "num_outputs": 4},
+    "FusedGroupNorm": {"groups": 4, "pad_channels": 8},
+    "GroupMoments": {"groups": 4},
     "GroupNorm": {"groups": 4},
     "GroupNormalizationPlugin": {"num_groups": 4, "eps": 1e-3},
     "ModulatedDeformConv2d": {"deformable_group": 2},
@@ -189,6 +192,16 @@ registry.deregister_library(nvidias)
 assert replace(None) == 0
 """)
         self.assertIn("deregister that library first", result.stderr)
+
+    def test_it_registers_itself_only_if_asked(self):
+        for setting, found in (("0", "False"), ("1", "True")):
+            result = in_new_process(f"""
+import ctypes, os
+os.environ["OPWRIGHT_TENSORRT_REGISTER"] = "{setting}"
+ctypes.CDLL({str(OURS)!r})
+print(trt.get_plugin_registry().get_creator("GroupNorm", "1", "opwright") is not None)
+""")
+            self.assertEqual(result.stdout.split(), [found])
 
     def test_a_library_can_be_unloaded_and_loaded_again(self):
         in_new_process(f"""

@@ -7,6 +7,8 @@ namespace opwright::torch {
 
 /// Defines a library's operators in PyTorch's dispatcher, for good. Each shared library has one of
 /// these as a global, so that loading it is all that a program or a server has to do.
+/// It may be made before the library's other globals, so it must reach none that needs a
+/// constructor.
 class Registration {
  public:
   /// Nobody can catch what loading throws, so a failure is printed and kept.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -157,7 +158,19 @@ void replace(nv::IPluginRegistry& registry, const Creators& ours,
 
 }  // namespace
 
-Exports::Exports(PluginList list) noexcept { exported_plugins = list; }
+// Some servers only open a plugin library, and expect it to register itself. Doing that unasked
+// would make TensorRT's own loadLibrary fail, since the names would be taken.
+Exports::Exports(PluginList list) noexcept {
+  exported_plugins = list;
+  const char* const setting = std::getenv("OPWRIGHT_TENSORRT_REGISTER");
+  if (setting == nullptr || std::string_view(setting) != "1") return;
+  guarded(kSubject, false, [] {
+    std::vector<std::size_t> order(exports().plugins.size());
+    std::iota(order.begin(), order.end(), 0);
+    replace(global_registry(), exports(), order);
+    return true;
+  });
+}
 
 bool replace_plugins(void* registry, PluginList list) noexcept {
   return guarded(kSubject, false, [&] {
