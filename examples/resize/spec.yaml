@@ -1,5 +1,6 @@
 name: Resize
 doc: Resizes images to a height and a width that an input gives, taking the nearest pixel below.
+batch: N
 inputs:
   x: {type: float32, shape: [N, C, H, W]}
 shape_inputs:

@@ -17,6 +17,10 @@ import opwright
 import opwright.torch
 import pytest
 import torch
+from packages import Runner
+from torch import distributed
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Replicate, Shard, distribute_tensor
 from torch.export import Dim
 from torch.nn import functional
 from torch.testing import assert_close
@@ -129,6 +133,44 @@ def test_in_pytorch(kind, way, device):
     run = WAYS[way](model, calls[0])
     for inputs in calls:
         assert_close(tuple(run(*inputs)), model.expected(*inputs))
+
+
+class Everything(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.parts = torch.nn.ModuleList(kind() for kind in MODELS)
+
+    def forward(self, *inputs):
+        return tuple(y for part, x in zip(self.parts, inputs, strict=True) for y in part(x))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_in_a_program_without_python(device, tmp_path):
+    model, runner = Everything(), Runner(tmp_path)
+    first, second = ([part.inputs(size)[0].to(device) for part in model.parts] for size in (5, 9))
+    package = runner.compile(model, tuple(first), (({0: Dim.DYNAMIC},) * len(first),))
+    outputs = runner.run(package, second, [BUILD / name / f"lib{name}_torch.so" for name in NAMES])
+    assert isinstance(outputs, tuple), outputs
+    expected = (y for part, x in zip(model.parts, second, strict=True) for y in part.expected(x))
+    assert_close(outputs, tuple(expected))
+
+
+def test_a_dtensor_stays_sharded_only_along_a_declared_batch():
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        mesh = init_device_mesh("cpu", (1,))
+        for model, placement in (
+            (Resize(), Shard(0)),
+            (Linear(), Replicate()),
+            (Unique(), Replicate()),
+            (Concat(), Replicate()),
+        ):
+            (x,) = model.inputs(5)
+            outputs = model(distribute_tensor(x, mesh, [Shard(0)]))
+            assert outputs[0].placements == (placement,)
+            assert_close(tuple(y.full_tensor() for y in outputs), model.expected(x))
+    finally:
+        distributed.destroy_process_group()
 
 
 # TorchScript's tracer takes neither a shape input nor a list of strings.

@@ -6,8 +6,8 @@ cd "$(dirname "$0")/../.."
 build=$(realpath "$1")
 prefix=$build/installed
 environment=$(realpath "$2")
-export PATH=$prefix/bin:$environment/bin:$PATH PYTHONPATH=$build/python
-export OPWRIGHT_EXAMPLES=$build/examples
+export PATH=$prefix/bin:$environment/bin:$PATH PYTHONPATH=$build/python:$PWD/tests/python
+export GLOO_SOCKET_IFNAME=lo OPWRIGHT_EXAMPLES=$build/examples
 OPWRIGHT_ONNXRUNTIME=$(python -c 'import onnxruntime; print(onnxruntime.__path__[0])')
 export OPWRIGHT_ONNXRUNTIME
 

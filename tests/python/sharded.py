@@ -7,6 +7,7 @@ import contextlib
 import datetime
 import itertools
 import json
+import runpy
 import sys
 import traceback
 from pathlib import Path
@@ -236,6 +237,18 @@ def a_plain_shard_takes_a_process_group(mesh):
     assert_within_bound(compiled(own[0], 4, process_group=group), part_of_norm(x))
 
 
+@check
+def the_example_splits_a_residual_block(mesh):
+    if mesh.device_type == "cuda":
+        pytest.skip("gloo cannot send a CUDA tensor to one peer")
+    example = runpy.run_path(Path(__file__).parents[2] / "examples/sharded_block/sharded_block.py")
+    block, x = example["Block"](8, 2), torch.randn(1, 8, 2, 7, 5)
+    with torch.no_grad():
+        y = block.forward_shard(x.tensor_split(mesh.size(), 3)[mesh.get_rank()], mesh.get_group())
+        expected = block.double()(x.double()).tensor_split(mesh.size(), 3)[mesh.get_rank()]
+    assert_within_bound(y, expected)
+
+
 def scattered(data, indices, updates, reduction):
     """One update at a time, along the first axis."""
     result, counts = data.clone(), torch.ones_like(data)
@@ -324,6 +337,8 @@ def main(rank, processes, device, folder):
             with torch.device(device):
                 function(mesh)
             failures[name] = ""
+        except pytest.skip.Exception as skipped:
+            failures[name] = {"skipped": skipped.msg}
         except BaseException:
             failures[name] = traceback.format_exc()
         Path(folder, f"{rank}.json").write_text(json.dumps(failures))

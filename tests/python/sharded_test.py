@@ -35,4 +35,6 @@ def failures(request, tmp_path_factory):
 @pytest.mark.parametrize("name", sharded.CHECKS)
 def test_in_every_process(failures, name):
     for own in failures:
+        if isinstance(own[name], dict):
+            pytest.skip(own[name]["skipped"])
         assert not own[name], own[name]

@@ -97,6 +97,13 @@ TEST(Roles, AMisuseIsFoundByCheck) {
       {kSelect, "attributes:", "attributes:\n  n: {type: int32, from_shape: 'k[0]'}",
        "cannot come from a shape input"},
       {kSelect, "kernel: shared", "interface: IPluginV2DynamicExt", "use IPluginV3"},
+      {kJoin, "types:", "batch: M\ntypes:", "no input's extent"},
+      {kJoin, "z: {like: parts}", "z: {like: first}\nbatch: N", "'z' must have the batch"},
+      {kJoin, "z: {like: parts}", "z: {type: T, shape: [2 * N]}\nbatch: N",
+       "'z' must have the batch"},
+      {kJoin, "z: {like: parts}", "z: {type: T, shape: [N, N]}\nbatch: N",
+       "'z' must have the batch"},
+      {kSelect, "kernel: shared", "batch: N", "'x' must have the batch"},
   };
   for (const auto& [text, from, to, message] : slips)
     EXPECT_THAT(findings_in(replaced(text, from, to)), testing::Contains(HasSubstr(message))) << to;
