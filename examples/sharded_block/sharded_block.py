@@ -1,6 +1,6 @@
 """A video decoder's residual block, split over processes by height.
 
-Each convolution gets one row from each neighbour, and each norm 16 bytes a group from every process.
+Each convolution gets a row from each neighbour, and each norm 16 bytes a group from every process.
 Run it with torchrun. It uses a GPU for each process if there are enough, and else the CPU.
 """
 
