@@ -90,7 +90,8 @@ Policies deformable_attention() {
 }
 
 Policies deformable_convolution() {
-  return {.cpu = {{{"WORKERS", 3}, {"TILE_SIZE", 7}}},
+  return {.cpu = {{{"STRATEGY", "across_outputs"}, {"WORKERS", 3}, {"TILE_SIZE", 7}},
+                  {{"STRATEGY", "across_sites"}, {"WORKERS", 5}, {"TILE_SIZE", 20}}},
           .cuda = {
               {{"STRATEGY", "direct"}},
               {{"STRATEGY", "fused"}, {"OUTPUTS", 64}, {"SPLITS", 1}},
