@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "instances.hpp"
 
@@ -33,6 +34,9 @@ struct Problem {
 };
 
 Problem problem_of(const Tensors& tensors, const Attributes& attributes);
+
+/// The candidates of either device: the default, and each of its two designs.
+std::vector<Tunables> strategies();
 
 /// How far apart neighbouring elements of the features or the output are.
 struct Strides {

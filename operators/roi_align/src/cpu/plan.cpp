@@ -61,17 +61,20 @@ class CpuPlan final : public Plan {
   int tap_capacity_;
 };
 
-// Staging saves each output about as long as it takes to copy 32 elements.
+// Reading a planar element takes about as long as copying one. A few channels gain nothing.
 bool staging_pays_off(const Problem& problem) {
-  return problem.channels > 1 &&
-         32 * problem.boxes * problem.bins() > problem.images * problem.image_pixels();
+  const std::int64_t ratio = problem.sampling_ratio;
+  // Adaptive sampling reads every pixel of a box, however few bins it has.
+  const std::int64_t reads = ratio == 0 ? 16 * std::max<std::int64_t>(problem.bins(), 49)
+                                        : 4 * ratio * ratio * problem.bins();
+  return problem.channels > 3 && problem.boxes > problem.images * problem.image_pixels() / reads;
 }
 
 class CpuInstance final : public Instance {
  public:
   std::vector<Tunables> candidates(const Tensors& /*tensors*/,
                                    const Attributes& /*attributes*/) const override {
-    return {{}, {{"STRATEGY", "direct"}}, {{"STRATEGY", "staged"}}};
+    return strategies();
   }
 
   std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,

@@ -21,8 +21,14 @@ constexpr std::int64_t kTileChannels = 64;
 constexpr int kTileBins = 256;
 
 // One box of one image. Its functions pool kVectors vectors of channels, from `planes` onwards.
+// Planar features take vectors of one lane, which still share the work of finding each pixel.
 template <typename T>
 struct Pooler {
+  template <typename D>
+  HWY_INLINE std::int64_t vector_stride(D /*d*/) const {
+    return kLanesOf<D> == 1 ? strides.channel : kLanesOf<D>;
+  }
+
   template <int kVectors, typename D, typename Count>
   HWY_INLINE void average_taps(D d, const T* planes, Count count, int bin_row, int bin_column,
                                float* to) const {
@@ -35,8 +41,9 @@ struct Pooler {
       for (const Tap& column : column_taps) {
         const auto weight = hn::Set(d, row.weight * column.weight);
         const T* pixel = line + column.pixel * strides.pixel;
+        HWY_UNROLL(8)
         for (int v = 0; v < kVectors; ++v)
-          sums[v] = hn::MulAdd(weight, load(d, pixel + v * kLanesOf<D>, count), sums[v]);
+          sums[v] = hn::MulAdd(weight, load(d, pixel + v * vector_stride(d), count), sums[v]);
       }
     }
     for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], d, to + v * kLanesOf<D>);
@@ -66,7 +73,7 @@ struct Pooler {
             (std::int64_t{y.pixel} * problem.width + x.pixel) * strides.pixel;
         for (int v = 0; v < kVectors; ++v) {
           const auto value =
-              weight == 0 ? hn::Zero(d) : load(d, planes + pixel + v * kLanesOf<D>, count);
+              weight == 0 ? hn::Zero(d) : load(d, planes + pixel + v * vector_stride(d), count);
           line[v] = fold(line[v], hn::Mul(hn::Set(d, weight), value));
         }
       };
@@ -108,8 +115,11 @@ struct Pooler {
         pool<4>(kFloats, planes + i, bins, tile + i);
       for (; i < channels; i += kLanes) pool<1>(kFloats, planes + i, bins, tile + i, channels - i);
     } else {
-      for (std::int64_t i = 0; i < channels; ++i)
-        pool<1>(hn::CappedTag<float, 1>(), planes + i * strides.channel, bins, tile + i);
+      constexpr hn::CappedTag<float, 1> kOne;
+      std::int64_t i = 0;
+      for (; i + 8 <= channels; i += 8) pool<8>(kOne, planes + i * strides.channel, bins, tile + i);
+      for (; i + 3 <= channels; i += 3) pool<3>(kOne, planes + i * strides.channel, bins, tile + i);
+      for (; i < channels; ++i) pool<1>(kOne, planes + i * strides.channel, bins, tile + i);
     }
   }
 

@@ -7,7 +7,7 @@
 namespace roi_align_op {
 
 /// A task keeps its TapTable on the stack.
-inline constexpr int kTableBytes = 16 << 10;
+inline constexpr int kTableBytes = 32 << 10;
 
 /// Some channels of one box.
 struct Task {

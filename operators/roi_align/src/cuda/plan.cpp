@@ -174,7 +174,7 @@ class CudaInstance final : public Instance {
  public:
   std::vector<Tunables> candidates(const Tensors& /*tensors*/,
                                    const Attributes& /*attributes*/) const override {
-    return {{}, {{"STRATEGY", "direct"}}, {{"STRATEGY", "staged"}}};
+    return strategies();
   }
 
   std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
