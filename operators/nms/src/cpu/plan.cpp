@@ -15,33 +15,73 @@ struct Convert {
   static T narrow(float value) { return static_cast<T>(value); }
 };
 
-// Sorts only as many keys as it needs, in batches that grow fourfold.
+// Greedy NMS of one image.
 template <typename T>
-void select(const Problem& problem, const Image<T, Convert<T>>& image, std::span<Key> keys,
-            std::size_t batch, KeptBlock* kept) {
-  int count = 0;
-  for (; !keys.empty() && count < problem.outputs; batch *= 4) {
-    const std::span<Key> best = keys.first(std::min(batch, keys.size()));
-    std::nth_element(keys.begin(), best.end(), keys.end(), std::greater());
-    std::sort(best.begin(), best.end(), std::greater());
-    keys = keys.subspan(best.size());
-    for (const Key key : best) {
-      const int index = index_of(key);
-      const Box extent = image.corners_of(index).extent();
-      const int group = image.group_of(index);
-      if (is_suppressed(kept, count, extent, group, problem.iou_threshold)) continue;
-      KeptBlock& block = kept[count / cpu::kMaxLanes];
-      const std::int64_t lane = count % cpu::kMaxLanes;
-      if (lane == 0) block = {};
-      for (int i = 0; i < 4; ++i) block.edges[i][lane] = extent.at[i];
-      block.groups[lane] = group;
-      image.write(count, index);
-      if (++count == problem.outputs) break;
+class Selection {
+ public:
+  Selection(const Problem& problem, const Image<T, Convert<T>>& image, KeptBlock* kept)
+      : problem_(problem), image_(image), kept_(kept) {}
+
+  /// Sorts only as many keys as it needs, in batches that grow fourfold.
+  void run(std::span<Key> keys, std::size_t batch) {
+    for (; !keys.empty() && room() > 0; batch *= 4) {
+      const std::span<Key> best = keys.first(std::min(batch, keys.size()));
+      std::nth_element(keys.begin(), best.end(), keys.end(), std::greater());
+      std::sort(best.begin(), best.end(), std::greater());
+      keys = keys.subspan(best.size());
+      take(best.first(best.size() / 2));
+      const std::span<Key> last = best.subspan(best.size() / 2);
+      const std::size_t gained = take(last);
+      // Where the last keys fill the output so slowly that all the rest will be tested anyway,
+      // testing them first saves sorting those that fail.
+      if (gained * keys.size() < room() * last.size()) keys = survivors(keys);
     }
+    image_.write_count(count_);
+    for (int row = count_; row < problem_.outputs; ++row) image_.write(row, -1);
   }
-  image.write_count(count);
-  for (int row = count; row < problem.outputs; ++row) image.write(row, -1);
-}
+
+ private:
+  std::size_t room() const { return problem_.outputs - count_; }
+
+  bool survives(const Box& extent, int group) const {
+    return !is_suppressed(kept_ + passed_blocks_, count_ - passed_blocks_ * cpu::kMaxLanes, extent,
+                          group, problem_.iou_threshold);
+  }
+
+  // Returns how many it has kept.
+  std::size_t take(std::span<const Key> sorted) {
+    std::size_t gained = 0;
+    for (std::size_t i = 0; i < sorted.size() && room() > 0; ++i) {
+      const int index = index_of(sorted[i]);
+      const Box extent = image_.corners_of(index).extent();
+      const int group = image_.group_of(index);
+      if (!survives(extent, group)) continue;
+      KeptBlock& block = kept_[count_ / cpu::kMaxLanes];
+      const std::int64_t lane = count_ % cpu::kMaxLanes;
+      if (lane == 0) block = {};
+      for (int edge = 0; edge < 4; ++edge) block.edges[edge][lane] = extent.at[edge];
+      block.groups[lane] = group;
+      image_.write(count_++, index);
+      ++gained;
+    }
+    return gained;
+  }
+
+  std::span<Key> survivors(std::span<Key> keys) {
+    const auto end = std::remove_if(keys.begin(), keys.end(), [&](Key key) {
+      return !survives(image_.corners_of(index_of(key)).extent(), image_.group_of(index_of(key)));
+    });
+    passed_blocks_ = count_ / cpu::kMaxLanes;
+    return {keys.begin(), end};
+  }
+
+  const Problem& problem_;
+  Image<T, Convert<T>> image_;
+  KeptBlock* kept_;
+  int count_ = 0;
+  /// Every key that is left has been tested against so many blocks of kept boxes.
+  std::int64_t passed_blocks_ = 0;
+};
 
 class CpuPlan final : public Plan {
  public:
@@ -79,7 +119,7 @@ class CpuPlan final : public Plan {
       const std::span<Key> keys = join(keys_of(image), counts + image * parts_.count());
       KeptBlock* kept = kept_.in(context.workspace) + worker * kept_blocks_;
       dispatch_float(problem_.dtype, [&]<typename T>(std::type_identity<T>) {
-        select<T>(problem_, {problem_, pointers, image}, keys, batch_, kept);
+        Selection<T>(problem_, {problem_, pointers, image}, kept).run(keys, batch_);
       });
     });
   }
