@@ -15,9 +15,9 @@ constexpr std::array kNvidiasV2 = {"GroupNormalizationPlugin",
                                    "MultiscaleDeformableAttnPlugin_TRT",
                                    "ModulatedDeformConv2d",
                                    "ROIAlign_TRT"};
-// ROIAlign is replaced first, so that the call changes nothing if libnvinfer_vc_plugin holds it.
-constexpr std::array kNvidiasV3 = {"ROIAlign_TRT", "CropAndResizeDynamic", "ScatterElements",
-                                   "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d"};
+constexpr std::array kNvidiasV3 = {"CropAndResizeDynamic", "ScatterElements",
+                                   "MultiscaleDeformableAttnPlugin_TRT", "ModulatedDeformConv2d",
+                                   "ROIAlign_TRT"};
 
 std::vector<Plugin> own_plugins() {
   std::vector<Plugin> plugins;
