@@ -4,11 +4,9 @@ import importlib
 import warnings
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 from onnx.backend.test.case import node as node_cases
-from support import BUILD, attributes, parse, run
+from support import BUILD, attributes, model_of, parse, run
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.standard_normal((2, 4, 9, 11), "f")
@@ -34,22 +32,6 @@ ROIS = {
 BINS = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5}
 
 
-def model_of(op_type, feeds, inputs=None, outputs=("y",), domain="", opset=19, **fields):
-    node = helper.make_node(op_type, inputs or list(feeds), outputs, domain=domain, **fields)
-    declared = [
-        helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape
-        )
-        for name, value in feeds.items()
-    ]
-    graph = helper.make_graph([node], "g", declared, [onnx.ValueInfoProto(name=y) for y in outputs])
-    opsets = [
-        helper.make_opsetid(*each)
-        for each in ({"": opset} | {domain: 1 if domain else opset}).items()
-    ]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
-
-
 def assert_runs_as(folder, model, feeds, standard, standard_feeds=None):
     """`standard` is a model that ONNX Runtime runs by itself."""
     (want,) = run(standard.SerializeToString(), standard_feeds or feeds)
@@ -59,10 +41,10 @@ def assert_runs_as(folder, model, feeds, standard, standard_feeds=None):
     np.testing.assert_allclose(run(result.path, feeds)[0], want, atol=1e-4, rtol=1e-4, strict=True)
 
 
-def deform_conv(names="x weight offset bias mask"):
+def deform_conv(names="x weight offset bias mask", **changes):
     inputs = [name.strip("_") for name in names.split()]
     feeds = {name: CONVOLUTION[name] for name in inputs if name}
-    return model_of("DeformConv", feeds, inputs, **WINDOW), feeds
+    return model_of("DeformConv", feeds, inputs, **WINDOW | changes), feeds
 
 
 def onnx_node_tests():
@@ -119,6 +101,12 @@ def test_deform_conv(folder, names):
     assert_runs_as(folder, model, feeds, model)
 
 
+@pytest.mark.parametrize("pads", [[0, 1, 2, 3], [2, 4, 0, 0], [1, 0, 1, 4]], ids=str)
+def test_deform_conv_whose_ends_are_padded_differently(folder, pads):
+    model, feeds = deform_conv(pads=pads)
+    assert_runs_as(folder, model, feeds, model)
+
+
 @pytest.mark.parametrize(
     "opset, fields", [(10, {}), (16, {}), (16, {"mode": "max", "sampling_ratio": 2})]
 )
@@ -161,6 +149,35 @@ def test_mmcvs_nodes(folder, domain):
     feeds = {"x": X, "rois": np.float32(np.column_stack([ROIS["images"], ROIS["rois"]]))}
     model = model_of("MMCVRoiAlign", feeds, domain=domain, aligned=1, mode="avg", **BINS)
     assert_runs_as(folder, model, feeds, model_of("RoiAlign", ROIS, **BINS), ROIS)
+
+
+def bilinear(planes, y, x):
+    """mmcv's `bilinear_interpolate`."""
+    height, width = planes.shape[1:]
+    if not (-1 <= y <= height and -1 <= x <= width):
+        return np.zeros(len(planes))
+    rows = np.maximum(1 - abs(np.arange(height) - np.clip(y, 0, height - 1)), 0)
+    columns = np.maximum(1 - abs(np.arange(width) - np.clip(x, 0, width - 1)), 0)
+    return rows @ planes @ columns
+
+
+@pytest.mark.parametrize("aligned", [0, 1])
+@pytest.mark.parametrize("ratio", [1, 3])
+def test_mmcvs_maximum_is_of_whole_samples(folder, aligned, ratio):
+    feeds = {"x": X, "rois": np.float32(np.column_stack([ROIS["images"], ROIS["rois"]]))}
+    fields = {"aligned": aligned, "mode": "max", "sampling_ratio": ratio, **BINS}
+    result = folder.optimize(model_of("MMCVRoiAlign", feeds, domain="mmcv", opset=11, **fields))
+    want = np.empty((2, 4, 2, 3))
+    for box, row, column in np.ndindex(2, 2, 3):
+        left, top, right, bottom = np.float64(ROIS["rois"][box]) * 0.5 - 0.5 * aligned
+        steps = (np.arange(ratio) + 0.5) / ratio
+        ys, xs = (
+            top + (row + steps) * (bottom - top) / 2,
+            left + (column + steps) * (right - left) / 3,
+        )
+        samples = [bilinear(X[ROIS["images"][box]], y, x) for y in ys for x in xs]
+        want[box, :, row, column] = np.max(samples, 0)
+    np.testing.assert_allclose(run(result.path, feeds)[0], want, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -218,16 +235,16 @@ def test_a_mask_is_made_only_for_tensorrt(folder, runtime):
     "model, reason",
     [
         (model_of("RoiAlign", ROIS | {"x": np.float64(X)}), "no kernel for float64"),
+        (model_of("RoiAlign", ROIS, output_height=40000), "from 1 to 32768 bins"),
         (
-            model_of("DeformConv", CONVOLUTION, ["x", "weight", "offset"], pads=[0, 0, 1, 1]),
-            "padding differs",
+            model_of("MMCVRoiAlign", ROIS, ["x", "rois"], domain="mmcv", mode="max"),
+            "depends on the box",
         ),
-        (model_of("MMCVRoiAlign", ROIS, ["x", "rois"], domain="mmcv", mode="max"), "whole samples"),
         (model_of("ROIAlign_TRT", ROIS, plugin_namespace="mine"), "asks for a plugin by namespace"),
         (model_of("ROIAlign_TRT", ROIS, plugin_version="7"), "no such version"),
         (model_of("ROIAlign_TRT", ROIS, ["x", "rois"]), "inputs of NVIDIA's plugin"),
         (model_of("ROIAlign_TRT", ROIS, mode="avg"), "'mode' is not one integer"),
-        (model_of("TRTBatchedNMS", ROIS, domain="mmdeploy"), "limits each class"),
+        (model_of("BatchedNMS_TRT", ROIS, domain="mine"), "older NMS plugins"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -27,6 +27,25 @@ def parse(text, opset=18, **weights):
     return model
 
 
+def model_of(op_type, feeds, inputs=None, outputs=("y",), domain="", opset=19, **fields):
+    """A model of one node, with the types and shapes of `feeds`."""
+    node = onnx.helper.make_node(op_type, inputs or list(feeds), outputs, domain=domain, **fields)
+    declared = [
+        onnx.helper.make_tensor_value_info(
+            name, onnx.helper.np_dtype_to_tensor_dtype(value.dtype), value.shape
+        )
+        for name, value in feeds.items()
+    ]
+    graph = onnx.helper.make_graph(
+        [node], "g", declared, [onnx.ValueInfoProto(name=y) for y in outputs]
+    )
+    opsets = [
+        onnx.helper.make_opsetid(*each)
+        for each in ({"": opset} | {domain: 1 if domain else opset}).items()
+    ]
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+
 def nodes_in(graph):
     for node in graph.node:
         yield node

@@ -39,16 +39,30 @@ class Detector(torch.nn.Module):
         return torch.cat([outputs.logits, outputs.pred_boxes, outputs.last_hidden_state], -1)
 
 
-def rt_detr():
-    config = transformers.RTDetrConfig(
+def _real_time(architecture, **options):
+    config = architecture.config_class(
         backbone_config=transformers.RTDetrResNetConfig(**_BACKBONE),
         encoder_in_channels=[16, 24, 32],
         encoder_hidden_dim=32,
         decoder_in_channels=[32, 32, 32],
         initializer_range=0.2,
         **_TRANSFORMER,
+        **options,
     )
-    return transformers.RTDetrForObjectDetection(config)
+    return architecture(config)
+
+
+def rt_detr():
+    return _real_time(transformers.RTDetrForObjectDetection)
+
+
+def rt_detr_v2():
+    return _real_time(transformers.RTDetrV2ForObjectDetection)
+
+
+def d_fine():
+    """Its levels have different numbers of points."""
+    return _real_time(transformers.DFineForObjectDetection, decoder_n_points=[3, 6, 3])
 
 
 def deformable_detr():
@@ -58,7 +72,7 @@ def deformable_detr():
 
 
 # How many deformable attentions each has.
-ATTENTIONS = {rt_detr: 2, deformable_detr: 3}
+ATTENTIONS = {rt_detr: 2, rt_detr_v2: 2, d_fine: 2, deformable_detr: 3}
 
 
 def build(make):

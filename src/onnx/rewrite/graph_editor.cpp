@@ -128,6 +128,15 @@ std::string GraphEditor::add_reshape(const std::string& name, const Ints& shape)
   return add("Reshape", {name, add_list(shape)}).output();
 }
 
+std::string GraphEditor::add_slice(const std::string& name, std::int64_t axis, std::int64_t first,
+                                   std::int64_t end) {
+  return add("Slice", {name, add_list({first}), add_list({end}), add_list({axis})}).output();
+}
+
+std::string GraphEditor::add_cast(const std::string& name, Type type) {
+  return add("Cast", {name}).set_integer("to", static_cast<std::int64_t>(type)).output();
+}
+
 void GraphEditor::commit() {
   std::vector<Node> nodes;
   for (Node& node : graph_.nodes) {

@@ -49,6 +49,10 @@ class GraphEditor {
   std::string add_constant(Tensor tensor);
   std::string add_list(const Ints& values);
   std::string add_reshape(const std::string& name, const Ints& shape);
+  /// Needs opset 10.
+  std::string add_slice(const std::string& name, std::int64_t axis, std::int64_t first,
+                        std::int64_t end);
+  std::string add_cast(const std::string& name, Type type);
   std::string fresh_name(const std::string& stem) { return names_.fresh(stem); }
   /// A name that `commit` takes off the end of its node's outputs if nothing reads it any more.
   void make_optional(const std::string& output) { optional_outputs_.insert(output); }

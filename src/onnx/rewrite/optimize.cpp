@@ -69,9 +69,8 @@ class Optimizer {
     if (facts == model_facts_.of.end()) return report_uncalled(graph);
     GraphEditor editor(graph, facts->second, model_, names_);
     std::map<const Node*, std::string> left;
-    const Rewrite context{
-        editor,        model_facts_, opset, is_in_function, runtime_ == Runtime::tensorrt,
-        report_.fused, left};
+    const Rewrite context{editor,   model_facts_,  opset, is_in_function,
+                          runtime_, report_.fused, left};
     for (Node& node : graph.nodes) {
       for_each_subgraph(node, [&](Graph& inner) { rewrite(inner, opset, is_in_function); });
       // A function's body gets a turn of its own.
@@ -83,7 +82,7 @@ class Optimizer {
       }
       try {
         for (const auto pattern : {rewrite_group_norm, rewrite_scatter, rewrite_crop,
-                                   rewrite_detection, rewrite_attention})
+                                   rewrite_detection, rewrite_batched_nms, rewrite_attention})
           pattern(context, node);
         explain_unmatched(context, node);
       } catch (const Unproved& unproved) {

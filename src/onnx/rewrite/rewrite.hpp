@@ -7,6 +7,7 @@
 
 #include "onnx/io/standard.hpp"
 #include "onnx/rewrite/graph_editor.hpp"
+#include "onnx/rewrite/optimize.hpp"
 #include "spec/own_names.hpp"
 
 namespace opwright::onnx {
@@ -43,8 +44,7 @@ struct Rewrite {
   /// The version of ONNX's own operators here.
   std::int64_t opset;
   bool is_in_function;
-  /// Whether the runtime cannot leave out an input that comes before another.
-  bool needs_every_input;
+  Runtime runtime;
   std::map<std::string, std::size_t>& fused;
   std::map<const Node*, std::string>& left;
 };
@@ -53,11 +53,14 @@ void rewrite_group_norm(const Rewrite& rewrite, const Node& node);
 void rewrite_scatter(const Rewrite& rewrite, const Node& node);
 void rewrite_crop(const Rewrite& rewrite, const Node& node);
 void rewrite_detection(const Rewrite& rewrite, const Node& node);
+void rewrite_batched_nms(const Rewrite& rewrite, const Node& node);
 void rewrite_attention(const Rewrite& rewrite, const Node& node);
 
-inline constexpr const char* kDeformableAttention = "MultiscaleDeformableAttnPlugin_TRT";
 /// Whether it is named as one of NVIDIA's detection plugins is, in any domain.
 bool has_nvidias_name(const Node& node);
+/// Adds EfficientNMS_TRT, with no attributes.
+Node& add_nms(const Rewrite& rewrite, Names inputs, Names outputs, Type type,
+              std::string description);
 /// Adds deformable attention, whose `output` has its heads and their channels along one axis.
 void add_attention(const Rewrite& rewrite, Names inputs, const std::string& output, Type type,
                    std::string description);

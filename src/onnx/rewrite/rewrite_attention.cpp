@@ -1,95 +1,74 @@
 // Deformable attention as `transformers` spells it, with a GridSample for each level. With N
-// images, Q queries, M heads of size D, L levels and P points, that is:
+// images, Q queries, M heads of size D, L levels and P points, Deformable DETR's form is:
 //
-//   value      (N, pixels, M, D)   -> Split or Slice -> (N, H W, M D) -> swap -> (N M, D, H, W)
+//   value      (N, pixels, M, D)   -> cut -> (N, H W, M D) -> swap -> (N M, D, H, W)
 //   locations  (N, Q, M, L, P, 2)  -> 2 x - 1 -> Gather a level -> swap -> (N M, Q, P, 2)
 //   weights    (N, Q, M, L, P)     -> swap -> (N M, 1, Q, L P)
 //   samples    L of (N M, D, Q, P) -> Concat -> (N M, D, Q, L P)
 //   output     the sum of samples x weights -> (N, M D, Q) -> swap
 //
-// A swap is a Transpose of axes 1 and 2. Every other step keeps the order of the elements, so it is
-// enough to check the shapes at the swaps and at the ends.
+// RT-DETRv2's flat form has T points in all, of which each level takes its own number:
+//
+//   value      (N, pixels, M, D)   -> (N, M, D, pixels) -> (N M, D, pixels) -> cut -> (N M, D, H,
+//   W) locations  (N, Q, M, T, 2)     -> 2 x - 1 -> swap -> (N M, Q, T, 2) -> cut weights    (N, Q,
+//   M, T)        -> swap -> (N M, 1, Q, T)
+//
+// A swap is a Transpose of axes 1 and 2, and a cut is a Split or a Slice. Every other step keeps
+// the order of the elements, so it is enough to check the shapes at those and at the ends. One
+// extent of a shape may go unchecked, since the number of elements settles it.
 
 #include <algorithm>
 #include <numeric>
 
-#include "onnx/rewrite/rewrite.hpp"
+#include "onnx/rewrite/attention_levels.hpp"
 
 namespace opwright::onnx {
 namespace {
 
-constexpr const char* kOtherForm = "it is not deformable attention in the form that is matched";
-
-// Where a level's pixels are.
-struct Piece {
-  std::string value;
-  std::int64_t start;
-};
+constexpr const char* kOtherForm = "it is not deformable attention in a form that is matched";
+constexpr const char* kOtherShapes = "its shapes are not known to be attention's";
 
 class Matcher {
  public:
   explicit Matcher(const Rewrite& rewrite) : rewrite_(rewrite), editor_(rewrite.editor) {}
 
   /// Finds the GridSamples whose weighted sum `swap` transposes, if that is what it does.
-  bool find_levels(const Node& swap) {
+  bool find_samplers(const Node& swap) {
     total_ = is_swap(swap) ? source(swap.input(0), "ReduceSum") : nullptr;
-    product_ = total_ != nullptr ? editor_.producer(total_->input(0), "Mul") : nullptr;
-    if (product_ == nullptr) return false;
-    const std::size_t side = source(product_->input(0), "Transpose") != nullptr ? 1 : 0;
-    samples_ = product_->input(side);
-    weights_ = product_->input(1 - side);
+    const Node* product = total_ != nullptr ? editor_.producer(total_->input(0), "Mul") : nullptr;
+    if (product == nullptr) return false;
+    const std::size_t side = source(product->input(0), "Transpose") != nullptr ? 1 : 0;
+    samples_ = product->input(side);
+    swapped_weights_ = product->input(1 - side);
     concat_ = source(samples_, "Concat");
     for (const std::string& part : concat_ != nullptr ? concat_->inputs : Names{samples_})
-      levels_.push_back(source(part, "GridSample"));
-    return !levels_.empty() && std::ranges::count(levels_, nullptr) == 0;
+      samplers_.push_back(source(part, "GridSample"));
+    return !samplers_.empty() && std::ranges::count(samplers_, nullptr) == 0;
   }
 
-  const std::vector<const Node*>& levels() const { return levels_; }
+  const std::vector<const Node*>& samplers() const { return samplers_; }
 
   void replace(const Node& swap) {
-    // The first level names the tensors, and every level is then held to them.
-    const std::string value = piece_of(unswapped(levels_[0]->input(0))).value;
-    const std::string grids = required(source(unswapped(levels_[0]->input(1)), "Gather")).input(0);
-    const std::string locations = beside(beside(grids, "Sub", 1), "Mul", 2);
-    const Type type = rewrite_.require_type(value);
-    const SymbolicSizes pixels = rewrite_.require_shape(value);
-    const SymbolicSizes points = rewrite_.require_shape(locations);
-    require(pixels.size() == 4 && points.size() == 6, kOtherForm);
-    images_ = pixels[0];
-    heads_ = pixels[2];
-    head_size_ = pixels[3];
-    queries_ = points[1];
-    points_ = points[4];
-    for (const std::string& name : {locations, grids})
-      require_shape(name, {images_, queries_, heads_, std::ssize(levels_), points_, 2});
-
-    Ints sides;
-    Ints starts;
-    for (std::int64_t level = 0; level < std::ssize(levels_); ++level) {
-      check_grid(level, grids);
-      const Node& sampler = *levels_[level];
-      const SymbolicSizes image = rewrite_.require_shape(sampler.input(0));
-      require(image.size() == 4 && image[2].number() > 0 && image[3].number() > 0,
-              "the sizes of its levels are not known to be constant");
-      const std::string rows = unswapped(sampler.input(0));
-      require_shape(sampler.input(0), {images_ * heads_, head_size_, image[2], image[3]});
-      require_shape(rows, {images_, image[2] * image[3], heads_ * head_size_});
-      const Piece piece = piece_of(rows);
-      require(piece.value == value, kOtherForm);
-      sides.insert(sides.end(), {image[2].factor(), image[3].factor()});
-      starts.push_back(piece.start);
-    }
-    const std::string weights = check_sum(swap);
+    constexpr std::int64_t kMostLevels = 1024;
+    std::ranges::for_each(samplers_, require_plain_sampling);
+    const bool is_flat = source(samplers_[0]->input(1), "Transpose") == nullptr;
+    const std::int64_t rows = is_flat ? match_flat_levels() : match_levels();
+    require(rows <= kMostLevels, "it has over 1024 levels");
+    check_sum(swap);
+    const Type type = rewrite_.require_type(value_);
+    rewrite_.require_type(locations_);
+    const LevelTables tables(rewrite_, value_, levels_);
 
     editor_.replace(swap);
-    for (const Node* sampler : levels_) editor_.claim(*sampler);
-    const auto table = [&](Ints dims, const Ints& numbers) {
-      return editor_.add_constant(
-          {.type = Type::int32, .dims = std::move(dims), .int32_data = numbers});
-    };
-    const Names inputs = {value, table({std::ssize(starts), 2}, sides),
-                          table({std::ssize(starts)}, starts), locations, weights};
-    add_attention(rewrite_, inputs, swap.output(), type, "deformable attention of GridSamples");
+    for (const Node* sampler : samplers_) editor_.claim(*sampler);
+    const auto [sides, starts] = tables.add();
+    if (is_flat) {
+      const std::int64_t points = points_.factor() / rows;
+      locations_ = editor_.add_reshape(locations_, {0, 0, 0, rows, points, 2});
+      weights_ = editor_.add_reshape(weights_, {0, 0, 0, rows, points});
+    }
+    add_attention(rewrite_, {value_, sides, starts, locations_, weights_}, swap.output(), type,
+                  "deformable attention of GridSamples");
   }
 
  private:
@@ -100,6 +79,13 @@ class Matcher {
     std::iota(swapped.begin(), swapped.end(), 0);
     std::swap(swapped[1], swapped[2]);
     return order == swapped;
+  }
+
+  static void require_plain_sampling(const Node* sampler) {
+    require(is_listed(sampler->string("mode", "linear"), "bilinear linear") &&
+                sampler->string("padding_mode", "zeros") == "zeros" &&
+                sampler->integer("align_corners", 0) == 0,
+            "it is not bilinear, with zeros outside and corners not aligned");
   }
 
   static const Node& required(const Node* node) {
@@ -118,6 +104,12 @@ class Matcher {
     return swap.input(0);
   }
 
+  Piece piece_behind(const std::string& name, std::int64_t axis) const {
+    const std::optional<Piece> piece = Piece::behind(editor_, name, axis);
+    if (!piece) throw Unproved{kOtherForm};
+    return *piece;
+  }
+
   // The other operand of a node that has `number` for its second, or for either if it is a Mul.
   std::string beside(const std::string& name, std::string_view op, double number) const {
     const Node& node = required(editor_.producer(name, op));
@@ -126,84 +118,136 @@ class Matcher {
     return node.input(0);
   }
 
+  SymbolicSize extent(const std::string& name, std::size_t rank, std::size_t axis) const {
+    const SymbolicSizes shape = rewrite_.require_shape(name);
+    require(shape.size() == rank, kOtherForm);
+    return shape[axis];
+  }
+
   void require_shape(const std::string& name, const SymbolicSizes& shape) const {
-    require(rewrite_.require_shape(name) == shape, "its shapes are not known to be attention's");
+    require(rewrite_.require_shape(name) == shape, kOtherShapes);
   }
 
   Ints constants(const std::string& name) const {
     return editor_.value(name).integers().value_or(Ints());
   }
 
-  Piece piece_of(const std::string& rows) const {
-    const std::string name = editor_.unshaped(rows);
-    const Node* node = editor_.producer(name);
-    Ints before;
-    if (node != nullptr && node->is("Slice")) {
-      before = constants(node->input(1));
-      const bool is_dense = node->input(4).empty() || editor_.value(node->input(4)).is_all(1);
-      require(constants(node->input(3)) == Ints{1} && is_dense, kOtherForm);
-      require(before.size() == 1 && before[0] >= 0,
-              "the starts of its levels are not known to be constant");
-    } else {
-      require(node != nullptr && node->is("Split") && node->integer("axis", 0) == 1, kOtherForm);
-      for (std::size_t i = 0; node->output(i) != name; ++i) {
-        const SymbolicSizes shape = rewrite_.require_shape(node->output(i));
-        require(shape.size() == 4 && shape[1].number(),
-                "the starts of its levels are not known to be constant");
-        before.push_back(shape[1].factor());
-      }
-    }
-    return {node->input(0), std::accumulate(before.begin(), before.end(), std::int64_t{0})};
+  // `grids` is 2 x - 1, and has `rank` axes.
+  void name_inputs(std::string value, const std::string& grids, std::size_t rank) {
+    value_ = std::move(value);
+    locations_ = beside(beside(grids, "Sub", 1), "Mul", 2);
+    weights_ = unswapped(swapped_weights_);
+    images_ = extent(value_, 4, 0);
+    heads_ = extent(value_, 4, 2);
+    head_size_ = extent(value_, 4, 3);
+    queries_ = extent(locations_, rank, 1);
+    require_shape(grids, rewrite_.require_shape(locations_));
   }
 
-  void check_grid(std::int64_t level, const std::string& grids) const {
-    const Node& sampler = *levels_[level];
-    require(is_listed(sampler.string("mode", "linear"), "bilinear linear") &&
-                sampler.string("padding_mode", "zeros") == "zeros" &&
-                sampler.integer("align_corners", 0) == 0,
-            "it is not bilinear, with zeros outside and corners not aligned");
-    const std::string chosen = unswapped(sampler.input(1));
-    const Node& gather = required(source(chosen, "Gather"));
-    require(gather.input(0) == grids && gather.integer("axis", 0) == 3 &&
-                constants(gather.input(1)) == Ints{level},
-            kOtherForm);
-    require_shape(chosen, {images_, queries_, heads_, points_, 2});
-    require_shape(sampler.input(1), {images_ * heads_, queries_, points_, 2});
+  void add_level(const Node& sampler, const Piece& pixels, const SymbolicSize& points) {
+    const std::string& image = sampler.input(0);
+    require_shape(image, {images_ * heads_, head_size_, extent(image, 4, 2), extent(image, 4, 3)});
+    require_shape(sampler.input(1), {images_ * heads_, queries_, points, 2});
+    levels_.push_back({pixels, image});
+    points_ = points_ + points;
   }
 
-  // Returns the weights.
-  std::string check_sum(const Node& swap) const {
-    const SymbolicSize planes = images_ * heads_;
-    const SymbolicSize samples = points_ * std::ssize(levels_);
-    if (concat_ != nullptr) {
-      const std::int64_t axis = concat_->integer("axis", 0);
-      require(axis == 3 || axis == -2, kOtherForm);
-      for (const std::string& part : concat_->inputs)
-        require_shape(part, {planes, head_size_, queries_, 1, points_});
+  // The first level names the tensors, and every level is then held to them. Each of these two
+  // returns how many levels the operator is to have.
+  std::int64_t match_levels() {
+    const auto gather_of = [&](const Node* sampler) -> const Node& {
+      return required(source(unswapped(sampler->input(1)), "Gather"));
+    };
+    const std::string grids = gather_of(samplers_[0]).input(0);
+    name_inputs(piece_behind(unswapped(samplers_[0]->input(0)), 1).whole(), grids, 6);
+    const std::int64_t count = std::ssize(samplers_);
+    const SymbolicSize points = extent(locations_, 6, 4);
+    require_shape(locations_, {images_, queries_, heads_, count, points, 2});
+    require_shape(weights_, {images_, extent(weights_, 5, 1), heads_, count, points});
+    for (const Node* sampler : samplers_) {
+      const Node& gather = gather_of(sampler);
+      require(gather.input(0) == grids && gather.integer("axis", 0) == 3 &&
+                  constants(gather.input(1)) == Ints{std::ssize(levels_)},
+              kOtherForm);
+      require_shape(unswapped(sampler->input(1)), {images_, queries_, heads_, points, 2});
+      const std::string rows = unswapped(sampler->input(0));
+      const Piece pixels = piece_behind(rows, 1);
+      require(pixels.whole() == value_, kOtherForm);
+      // Exporters write either of the last two extents as -1.
+      const SymbolicSize length = extent(pixels.cut->output(pixels.output), 4, 1);
+      require(extent(rows, 3, 0) == images_ &&
+                  (extent(rows, 3, 1) == length || extent(rows, 3, 2) == heads_ * head_size_),
+              kOtherShapes);
+      add_level(*sampler, pixels, points);
     }
-    require_shape(samples_, {planes, head_size_, queries_, samples});
-    require_shape(weights_, {planes, 1, queries_, samples});
+    check_concat({3, -2}, [&](const Node&) {
+      return SymbolicSizes{images_ * heads_, head_size_, queries_, 1, points};
+    });
+    return count;
+  }
+
+  std::int64_t match_flat_levels() {
+    const std::string planes = piece_behind(samplers_[0]->input(0), 2).whole();
+    const std::string grids = piece_behind(samplers_[0]->input(1), 2).whole();
+    const Node& transpose = required(source(planes, "Transpose"));
+    require(transpose.integers("perm") == Ints{0, 2, 3, 1}, kOtherForm);
+    name_inputs(transpose.input(0), unswapped(grids), 5);
+    require_shape(planes, {images_ * heads_, head_size_, extent(planes, 3, 2)});
+    const auto points_of = [&](const Node& sampler) { return extent(sampler.input(1), 4, 2); };
+    std::int64_t common_points = 0;
+    for (const Node* sampler : samplers_) {
+      const Piece pixels = piece_behind(sampler->input(0), 2);
+      const Piece grid = piece_behind(sampler->input(1), 2);
+      require(pixels.whole() == planes && grid.whole() == grids, kOtherForm);
+      require(points_of(*sampler).number() > 0 && grid.start,
+              "the numbers of its points are not known to be constant");
+      require(grid.start == points_.number(), kOtherForm);
+      add_level(*sampler, pixels, points_of(*sampler));
+      common_points = std::gcd(common_points, points_of(*sampler).factor());
+    }
+    require_shape(grids, {images_ * heads_, queries_, points_, 2});
+    require_shape(locations_, {images_, queries_, heads_, points_, 2});
+    require_shape(weights_, {images_, extent(weights_, 4, 1), heads_, points_});
+    check_concat({3, -1}, [&](const Node& sampler) {
+      return SymbolicSizes{images_ * heads_, head_size_, queries_, points_of(sampler)};
+    });
+    for (std::size_t i = 0; i < levels_.size(); ++i)
+      levels_[i].rows = points_of(*samplers_[i]).factor() / common_points;
+    return points_.factor() / common_points;
+  }
+
+  void check_concat(const Ints& axes, const auto& shape_of_part) const {
+    if (concat_ == nullptr) return;
+    require(std::ranges::count(axes, concat_->integer("axis", 0)) > 0, kOtherForm);
+    for (std::size_t i = 0; i < samplers_.size(); ++i)
+      require_shape(concat_->input(i), shape_of_part(*samplers_[i]));
+  }
+
+  void check_sum(const Node& swap) const {
+    require_shape(samples_, {images_ * heads_, head_size_, queries_, points_});
+    require_shape(swapped_weights_, {images_ * heads_, 1, queries_, points_});
     const Ints axes =
         total_->input(1).empty() ? total_->integers("axes") : constants(total_->input(1));
     require(axes == Ints{-1} || axes == Ints{3}, kOtherForm);
     require_shape(swap.input(0), {images_, heads_ * head_size_, queries_});
-    std::string weights = unswapped(weights_);
-    require_shape(weights, {images_, queries_, heads_, std::ssize(levels_), points_});
-    return weights;
   }
 
   const Rewrite& rewrite_;
   GraphEditor& editor_;
   const Node* total_ = nullptr;
-  const Node* product_ = nullptr;
   const Node* concat_ = nullptr;
-  std::vector<const Node*> levels_;
+  std::vector<const Node*> samplers_;
+  std::vector<Level> levels_;
   std::string samples_;
+  std::string swapped_weights_;
+  std::string value_;
+  std::string locations_;
   std::string weights_;
   SymbolicSize images_;
   SymbolicSize queries_;
   SymbolicSize heads_;
   SymbolicSize head_size_;
+  /// Of all the levels so far.
   SymbolicSize points_;
 };
 
@@ -211,12 +255,12 @@ class Matcher {
 
 void rewrite_attention(const Rewrite& rewrite, const Node& node) {
   Matcher matcher(rewrite);
-  if (!node.is("Transpose") || !matcher.find_levels(node)) return;
+  if (!node.is("Transpose") || !matcher.find_samplers(node)) return;
   try {
     matcher.replace(node);
   } catch (const Unproved& unproved) {
     // People look for the GridSamples, not for the Transpose after them.
-    for (const Node* sampler : matcher.levels()) rewrite.report_left(*sampler, unproved.reason);
+    for (const Node* sampler : matcher.samplers()) rewrite.report_left(*sampler, unproved.reason);
   }
 }
 

@@ -1,7 +1,8 @@
 // The nodes that are one of the detection operators under another name or domain.
 
-#include "onnx/rewrite/rewrite.hpp"
+#include <algorithm>
 
+#include "onnx/rewrite/rewrite.hpp"
 #include "opwright/operator.hpp"
 #include "spec/spec.hpp"
 
@@ -9,6 +10,7 @@ namespace opwright::onnx {
 namespace {
 
 constexpr const char* kNms = "EfficientNMS_TRT";
+constexpr const char* kAttention = "MultiscaleDeformableAttnPlugin_TRT";
 constexpr const char* kConvolution = "ModulatedDeformConv2d";
 constexpr const char* kRoiAlign = "ROIAlign_TRT";
 
@@ -20,7 +22,7 @@ Type plugin_type(const Rewrite& rewrite, const Node& node) {
 
 // TensorRT cannot pass an input named "" before another.
 bool lacks_needed_mask(const Rewrite& rewrite, const Names& inputs) {
-  return rewrite.needs_every_input && inputs[2].empty();
+  return rewrite.runtime == Runtime::tensorrt && inputs[2].empty();
 }
 
 std::string mask_of_ones(GraphEditor& editor, const std::string& offset, Type type) {
@@ -68,9 +70,10 @@ void rewrite_nvidias(const Rewrite& rewrite, const Node& node) {
 
   rewrite.editor.replace(node);
   if (adds_mask) inputs[2] = mask_of_ones(rewrite.editor, inputs[1], type);
-  const Ints int32_outputs = node.op_type == kNms ? Ints{0, 3, 4} : Ints();
-  rewrite.add_operator(node.op_type, inputs, node.outputs, type, node.op_type, int32_outputs)
-      .attributes = std::move(fields.attributes);
+  Node& added = node.op_type == kNms
+                    ? add_nms(rewrite, inputs, node.outputs, type, kNms)
+                    : rewrite.add_operator(node.op_type, inputs, node.outputs, type, node.op_type);
+  added.attributes = std::move(fields.attributes);
 }
 
 struct Convolution {
@@ -82,6 +85,8 @@ struct Convolution {
   Ints dilation;
   std::int64_t groups;
   std::int64_t offset_groups;
+  /// Zeros to put around `x` first, as Pad lists them.
+  Ints extra_padding = Ints(8);
 };
 
 void add_convolution(const Rewrite& rewrite, const Node& node, Convolution found) {
@@ -100,6 +105,10 @@ void add_convolution(const Rewrite& rewrite, const Node& node, Convolution found
 
   rewrite.editor.replace(node);
   if (adds_mask) found.inputs[2] = mask_of_ones(rewrite.editor, found.inputs[1], type);
+  if (found.extra_padding != Ints(8)) {
+    const Names inputs = {found.inputs[0], rewrite.editor.add_list(found.extra_padding)};
+    found.inputs[0] = rewrite.editor.add("Pad", inputs).output();
+  }
   if (found.inputs.back().empty()) found.inputs.pop_back();
   rewrite.add_operator(kConvolution, found.inputs, {node.output()}, type, node.op_type).attributes =
       std::move(fields.attributes);
@@ -111,15 +120,19 @@ void rewrite_deform_conv(const Rewrite& rewrite, const Node& node) {
   require(has_kernel_shape || rewrite.require_shape(node.input(1)).size() == 4,
           "it is not two-dimensional");
   const Ints pads = node.integers("pads", {0, 0, 0, 0});
-  require(pads.size() == 4 && pads[0] == pads[2] && pads[1] == pads[3],
-          "its padding differs between the ends of an axis");
-  add_convolution(rewrite, node,
-                  {{node.input(0), node.input(2), node.input(4), node.input(1), node.input(3)},
-                   node.integers("strides", {1, 1}),
-                   {pads[0], pads[1]},
-                   node.integers("dilations", {1, 1}),
-                   node.integer("group", 1),
-                   node.integer("offset_group", 1)});
+  require(pads.size() == 4 && std::ranges::min(pads) >= 0, "its pads are not four extents");
+  // The operator pads both ends of an axis alike.
+  const std::int64_t rows = std::min(pads[0], pads[2]);
+  const std::int64_t columns = std::min(pads[1], pads[3]);
+  add_convolution(
+      rewrite, node,
+      {{node.input(0), node.input(2), node.input(4), node.input(1), node.input(3)},
+       node.integers("strides", {1, 1}),
+       {rows, columns},
+       node.integers("dilations", {1, 1}),
+       node.integer("group", 1),
+       node.integer("offset_group", 1),
+       {0, 0, pads[0] - rows, pads[1] - columns, 0, 0, pads[2] - rows, pads[3] - columns}});
 }
 
 void rewrite_mmcv_convolution(const Rewrite& rewrite, const Node& node) {
@@ -140,46 +153,85 @@ void rewrite_mmcv_convolution(const Rewrite& rewrite, const Node& node) {
                    node.integer("groups", 1), node.integer("deform_groups", 1)});
 }
 
-// ONNX's node and mmcv's differ only in their boxes, and in how they name `is_half_pixel`.
-void rewrite_roi_align(const Rewrite& rewrite, const Node& node) {
-  constexpr std::int64_t kFirstWithHalfPixel = 16;
-  const bool is_mmcvs = !node.is("RoiAlign");
-  rewrite.require_plain(node, is_mmcvs ? 2 : 3);
-  const Type type = plugin_type(rewrite, node);
+// The fields of ROIAlign_TRT.
+struct Pooling {
+  bool is_half_pixel;
+  bool takes_max;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t ratio;
+  float scale;
+
+  void check() const {
+    require(std::min(rows, columns) > 0 && std::max(rows, columns) <= 32768,
+            "it does not have from 1 to 32768 bins along each axis");
+    require(ratio <= 1024, "its sampling ratio is over 1024");
+    require(scale > 0, "its spatial scale is not positive");
+  }
+
+  void set_on(Node& node) const {
+    node.set_integer("coordinate_transformation_mode", is_half_pixel ? 1 : 0)
+        .set_integer("mode", takes_max ? 0 : 1)
+        .set_integer("output_height", rows)
+        .set_integer("output_width", columns)
+        .set_integer("sampling_ratio", ratio)
+        .set_real("spatial_scale", scale);
+  }
+};
+
+// ONNX's node and mmcv's name all but the first alike.
+Pooling pooling_of(const Node& node, bool is_half_pixel) {
   const std::string mode = node.string("mode", "avg");
   require(is_listed(mode, "avg max"), "its mode is neither avg nor max");
-  require(mode == "avg" || !is_mmcvs, "mmcv's max is of whole samples, and ours of their corners");
-  require(!is_mmcvs || rewrite.opset >= 10, "the model does not import ONNX's opset 10 or later");
-  const std::int64_t ratio = std::max<std::int64_t>(node.integer("sampling_ratio", 0), 0);
-  require(ratio <= 1024, "its sampling ratio is over 1024");
-  require(node.real("spatial_scale", 1) > 0, "its spatial scale is not positive");
-  const bool is_half_pixel =
-      is_mmcvs ? node.integer("aligned", 1) != 0
-               : rewrite.opset >= kFirstWithHalfPixel &&
-                     node.string("coordinate_transformation_mode", "half_pixel") == "half_pixel";
+  const Pooling pooling{is_half_pixel,
+                        mode == "max",
+                        node.integer("output_height", 1),
+                        node.integer("output_width", 1),
+                        std::max<std::int64_t>(node.integer("sampling_ratio", 0), 0),
+                        node.real("spatial_scale", 1)};
+  pooling.check();
+  return pooling;
+}
+
+void rewrite_roi_align(const Rewrite& rewrite, const Node& node) {
+  constexpr std::int64_t kFirstWithHalfPixel = 16;
+  rewrite.require_plain(node, 3);
+  const Type type = rewrite.require_type(node.input(0));
+  const std::string coordinates = node.string("coordinate_transformation_mode", "half_pixel");
+  const Pooling pooling =
+      pooling_of(node, rewrite.opset >= kFirstWithHalfPixel && coordinates == "half_pixel");
+  rewrite.editor.replace(node);
+  pooling.set_on(rewrite.add_operator(kRoiAlign, node.inputs, {node.output()}, type, node.op_type));
+}
+
+void rewrite_mmcv_roi_align(const Rewrite& rewrite, const Node& node) {
+  rewrite.require_plain(node, 2);
+  const Type type = plugin_type(rewrite, node);
+  require(rewrite.opset >= 10, "the model does not import ONNX's opset 10 or later");
+  Pooling pooling = pooling_of(node, node.integer("aligned", 1) != 0);
+  // mmcv's maximum is of whole samples, and ours of their corners. So each sample gets a bin of its
+  // own, and MaxPool takes the maximum.
+  const Ints window(2, pooling.takes_max ? pooling.ratio : 1);
+  if (pooling.takes_max) {
+    require(pooling.ratio > 0, "its maximum is of a number of samples that depends on the box");
+    require(type != Type::bfloat16, "its maximum needs a MaxPool of bfloat16");
+    pooling = {pooling.is_half_pixel,           false, pooling.rows * pooling.ratio,
+               pooling.columns * pooling.ratio, 1,     pooling.scale};
+    pooling.check();
+  }
 
   GraphEditor& editor = rewrite.editor;
   editor.replace(node);
-  Names inputs = node.inputs;
-  if (is_mmcvs) {
-    const auto columns = [&](std::int64_t first, std::int64_t end) {
-      return editor
-          .add("Slice", {node.input(1), editor.add_list({first}), editor.add_list({end}),
-                         editor.add_list({1})})
-          .output();
-    };
-    inputs = {node.input(0), columns(1, 5),
-              editor.add("Cast", {editor.add_reshape(columns(0, 1), {-1})})
-                  .set_integer("to", static_cast<std::int64_t>(Type::int32))
-                  .output()};
-  }
-  rewrite.add_operator(kRoiAlign, inputs, {node.output()}, type, node.op_type)
-      .set_integer("coordinate_transformation_mode", is_half_pixel ? 1 : 0)
-      .set_integer("mode", mode == "avg" ? 1 : 0)
-      .set_integer("output_height", node.integer("output_height", 1))
-      .set_integer("output_width", node.integer("output_width", 1))
-      .set_integer("sampling_ratio", ratio)
-      .set_real("spatial_scale", node.real("spatial_scale", 1));
+  const std::string images = editor.add_reshape(editor.add_slice(node.input(1), 1, 0, 1), {-1});
+  const Names inputs = {node.input(0), editor.add_slice(node.input(1), 1, 1, 5),
+                        editor.add_cast(images, Type::int32)};
+  const std::string bins =
+      window[0] > 1 ? editor.fresh_name(node.output() + "_samples") : node.output();
+  pooling.set_on(rewrite.add_operator(kRoiAlign, inputs, {bins}, type, node.op_type));
+  if (window[0] > 1)
+    editor.add("MaxPool", {bins}, {node.output()})
+        .set_integers("kernel_shape", window)
+        .set_integers("strides", window);
 }
 
 void rewrite_mmcv_attention(const Rewrite& rewrite, const Node& node) {
@@ -193,30 +245,32 @@ void rewrite_mmcv_attention(const Rewrite& rewrite, const Node& node) {
 }  // namespace
 
 bool has_nvidias_name(const Node& node) {
-  return node.op_type == kNms || node.op_type == kDeformableAttention ||
-         node.op_type == kConvolution || node.op_type == kRoiAlign;
+  return node.op_type == kNms || node.op_type == kAttention || node.op_type == kConvolution ||
+         node.op_type == kRoiAlign;
+}
+
+Node& add_nms(const Rewrite& rewrite, Names inputs, Names outputs, Type type,
+              std::string description) {
+  return rewrite.add_operator(kNms, std::move(inputs), std::move(outputs), type,
+                              std::move(description), {0, 3, 4});
 }
 
 void add_attention(const Rewrite& rewrite, Names inputs, const std::string& output, Type type,
                    std::string description) {
   GraphEditor& editor = rewrite.editor;
   const std::string heads = editor.fresh_name(output + "_heads");
-  rewrite.add_operator(kDeformableAttention, std::move(inputs), {heads}, type,
-                       std::move(description));
+  rewrite.add_operator(kAttention, std::move(inputs), {heads}, type, std::move(description));
   editor.add("Reshape", {heads, editor.add_list({0, 0, -1})}, {output});
 }
 
 void rewrite_detection(const Rewrite& rewrite, const Node& node) {
   if (has_nvidias_name(node)) return rewrite_nvidias(rewrite, node);
   if (node.is("DeformConv")) return rewrite_deform_conv(rewrite, node);
-  if (node.is("RoiAlign") || node.op_type == "MMCVRoiAlign")
-    return rewrite_roi_align(rewrite, node);
+  if (node.is("RoiAlign")) return rewrite_roi_align(rewrite, node);
+  if (node.op_type == "MMCVRoiAlign") return rewrite_mmcv_roi_align(rewrite, node);
   if (is_listed(node.op_type, "MMCVModulatedDeformConv2d MMCVDeformConv2d"))
     return rewrite_mmcv_convolution(rewrite, node);
-  if (node.op_type == "MMCVMultiScaleDeformableAttention")
-    return rewrite_mmcv_attention(rewrite, node);
-  require(!is_listed(node.op_type, "TRTBatchedNMS BatchedNMS_TRT BatchedNMSDynamic_TRT"),
-          "it limits each class's candidates, which EfficientNMS_TRT does not");
+  if (node.op_type == "MMCVMultiScaleDeformableAttention") rewrite_mmcv_attention(rewrite, node);
 }
 
 }  // namespace opwright::onnx
