@@ -1,6 +1,7 @@
 """The PyTorch rewrite of the detection operators."""
 
 import collections
+import copy
 
 import pytest
 
@@ -12,6 +13,7 @@ pytest.importorskip("transformers", reason=REASON)
 import detectors  # noqa: E402
 from opwright.torch import accelerate, report  # noqa: E402
 from transformers.models.rt_detr.modeling_rt_detr import MultiScaleDeformableAttention  # noqa: E402
+from transformers.models.rt_detr_v2.modeling_rt_detr_v2 import multi_scale_deformable_attention_v2  # noqa: E402
 
 ATTENTION = "opwright::MultiscaleDeformableAttnPlugin_TRT"
 DEVICES = [
@@ -106,6 +108,58 @@ def test_accelerate_finds_them_and_reports_them():
     ]
 
 
+def untraced(head):
+    """A hook keeps a module from being traced."""
+    for module in head.modules():
+        module.register_forward_hook(lambda *_: None)
+    return accelerate(head)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_they_are_replaced_in_code_that_is_not_traced(device, memory_format):
+    head, (x, boxes) = head_and_inputs(device)
+    head, x = head.to(memory_format=memory_format), x.to(memory_format=memory_format)
+    want = head(x, boxes)
+    got, counts = run_and_count(untraced(head), x, boxes)
+    torch.testing.assert_close(got, want, atol=1e-4, rtol=1e-4, check_stride=True)
+    assert not any(name.startswith("torchvision") for name in counts)
+    assert report(head).detection == {"conv": "deformable convolution", "pool": "ROIAlign"}
+    assert not report(head).norms
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_untraced_code_may_mix_types_only_under_autocast(device):
+    head, (x, boxes) = head_and_inputs(device)
+    with torch.autocast(device, torch.float16):
+        want = head.pool(x.half(), boxes)
+        got, counts = run_and_count(untraced(head.pool), x.half(), boxes)
+    torch.testing.assert_close(got, want, atol=2e-3, rtol=2e-3)
+    assert counts["torchvision::roi_align"] == 0
+    with pytest.raises(RuntimeError):
+        head.pool(x.half(), boxes)
+
+
+@pytest.mark.parametrize("moves", [[(1, 18, 2, 2)], [(1, 18, 3, 3), (1, 8, 3, 3)]], ids=str)
+def test_untraced_code_keeps_torchvisions_errors(moves):
+    module, shapes = vision.DeformConv2d(4, 4, 3), [(1, 4, 5, 5), *moves]
+    errors = []
+    for model in (module, untraced(copy.deepcopy(module))):
+        with pytest.raises(RuntimeError) as refusal:
+            model(*map(torch.ones, shapes))
+        errors.append(str(refusal.value))
+    assert errors[0] == errors[1]
+
+
+def test_a_gradient_is_left_to_torchvision():
+    head, inputs = head_and_inputs("cpu")
+    with torch.enable_grad():
+        accelerate(head)(*inputs).sum().backward()
+    assert head.conv.weight.grad.abs().sum() > 0
+    assert (report(head).norms, report(head).detection) == ({}, {})
+    assert report(head).unfused["conv"] == "a gradient is needed"
+
+
 def test_an_exported_program_gets_them():
     class Both(Head):
         def forward(self, x, boxes, value, locations, weights):
@@ -127,6 +181,35 @@ def test_attention_is_replaced_at_any_size(device):
         got, counts = run_and_count(function, *inputs)
         torch.testing.assert_close(got, attention(*inputs), atol=1e-4, rtol=1e-4, check_stride=True)
         assert (counts[ATTENTION], counts["aten::grid_sampler_2d"]) == (1, 0)
+
+
+class FlatAttention(torch.nn.Module):
+    def __init__(self, points):
+        super().__init__()
+        self.points = points
+
+    def forward(self, value, sides, locations, weights):
+        flat = locations.flatten(3, 4), weights.flatten(3, 4)
+        return multi_scale_deformable_attention_v2(value, sides, *flat, self.points)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("points", [[4, 4], [6, 2], [3, 5]], ids=str)
+def test_flat_attention_is_replaced_at_any_size(device, points):
+    plain = FlatAttention(points)
+    function = compiled(plain, dynamic=True)
+    for sides, batch in [([(6, 9), (3, 5)], 2), ([(7, 4), (4, 2)], 3)]:
+        inputs = attention_inputs(sides, device, batch)
+        got, counts = run_and_count(function, *inputs)
+        torch.testing.assert_close(got, plain(*inputs), atol=1e-4, rtol=1e-4, check_stride=True)
+        assert (counts[ATTENTION], counts["aten::grid_sampler_2d"]) == (1, 0)
+
+
+def test_an_exported_program_gets_flat_attention():
+    model, inputs = FlatAttention([6, 2]), attention_inputs([(4, 6), (2, 3)])
+    got, counts = run_and_count(accelerate(torch.export.export(model, inputs)).module(), *inputs)
+    torch.testing.assert_close(got, model(*inputs), atol=1e-4, rtol=1e-4)
+    assert counts[ATTENTION] == 1
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -251,7 +251,9 @@ class NamesANormThatItLacks(nn.Module):
 def test_a_model_with_nothing_to_gain_is_left_alone():
     model = nn.Sequential(nn.Conv2d(8, 8, 3), NamesANormThatItLacks())
     before = pickle.dumps(vars(model[1])), set(vars(model))
-    with pytest.warns(UserWarning, match="leaves this Sequential alone"):
+    with pytest.warns(
+        UserWarning, match="leaves this Sequential alone, because it has no group norm"
+    ):
         accelerate(model)
     assert (pickle.dumps(vars(model[1])), set(vars(model))) == before
     assert str(report(model)) == "Left alone, because it has no group norm: the model"

@@ -105,8 +105,10 @@ def test_a_detector_is_traced_only_where_it_gains(device, norm):
     original, images = randomised(original).to(device), [torch.rand(3, 32, 32, device=device)]
     model = accelerate(copy.deepcopy(original))
     torch.testing.assert_close(model(images), original(images), atol=1e-3, rtol=1e-3)
-    assert "aten::group_norm" not in calls_in(model, images)
+    assert not {"aten::group_norm", "torchvision::roi_align"} & set(calls_in(model, images))
     assert count(report(model), left_because=None) == (3 if norm else 0)
+    pools = ["roi_heads.box_roi_pool", "roi_heads.mask_roi_pool"]
+    assert report(model).detection == dict.fromkeys(pools, "ROIAlign")
     assert list(report(model).unfused) == ["", "roi_heads"]
 
 

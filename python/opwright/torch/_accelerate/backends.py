@@ -10,18 +10,17 @@ from typing import Any
 from torch.fx import GraphModule, Node
 
 from opwright.torch._accelerate import substitution
-from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, Site, summary
+from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, summary
 from opwright.torch._accelerate.graphs import lowering, premises
 from opwright.torch._accelerate.graphs.nodes import family
 from opwright.torch._accelerate.graphs.program import Program
-from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, apply
+from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, Substitute, apply
 from opwright.torch._accelerate.graphs.writes import write_in_place
 from opwright.torch._accelerate.patterns import (
     NORM_SIGNS,
     PATTERNS,
     PATTERNS_FOR_COMPILERS,
     SIGNS,
-    SUBSTITUTES,
 )
 
 Compiled = Callable[..., Any]
@@ -131,20 +130,28 @@ def _is_norm(node: Node) -> bool:
 
 
 def _with_substitutes(graph: GraphModule, watcher: Watcher, reason: str) -> Compiled:
-    """Runs Dynamo's graph in its own order, with each norm replaced alone."""
+    """Runs Dynamo's graph in its own order, with each operator replaced alone."""
     outcome = watcher.expect(Outcome(reason=reason))
 
-    def substitute(function: Compiled, site: Site) -> Compiled:
+    norm_sites, detection_sites = Sites(watcher.owner), Sites(watcher.owner)
+
+    def substitute(node: Node, found: Substitute) -> Compiled:
+        function = node.target
+        site = (detection_sites if found.detection else norm_sites).of(node)
+
         def call(*args: Any, **kwargs: Any) -> Any:
-            result, outcome.norms[site] = substitution.call(function, args, kwargs)
+            result, left_because = substitution.call(found, function, args, kwargs)
+            outcome.note_call(site, found.detection, left_because)
             return result
 
         return call
 
-    sites = Sites(watcher.owner)
-    nodes = [node for node in _all_nodes(graph) if node.target in SUBSTITUTES]
-    targets = {node: substitute(node.target, sites.of(node)) for node in nodes}
-    for node in nodes:
+    targets = {
+        node: substitute(node, found)
+        for node in _all_nodes(graph)
+        if (found := substitution.find(node.target))
+    }
+    for node in targets:
         if node.graph is not graph.graph:  # A higher-order operator runs its graphs itself.
             node.target = targets[node]
             node.graph.owning_module.recompile()

@@ -99,6 +99,15 @@ class Outcome:
     last_time: int = 0
     detection: dict[Site, str] = dataclasses.field(default_factory=dict)
 
+    def note_call(self, site: Site, detection: str | None, left_because: str | None) -> None:
+        """Of one operator alone: that `detection` operator, or else a group norm."""
+        if not detection:
+            self.norms[site] = Norm(left_because=left_because)
+        elif left_because:
+            self.detection.pop(site, None)
+        else:
+            self.detection[site] = detection
+
     def happened(self) -> None:
         self.last_time = next(_clock)
 
@@ -112,8 +121,9 @@ class Account:
     def expect(self, outcome: Outcome) -> None:
         self._outcomes[outcome] = outcome
 
-    def note_norm(self, site: Site, norm: Norm) -> None:
-        outcome = self._outcomes[site] = Outcome({site: norm})
+    def note_call(self, site: Site, detection: str | None, left_because: str | None) -> None:
+        outcome = self._outcomes[site, detection] = Outcome()
+        outcome.note_call(site, detection, left_because)
         outcome.happened()
 
     def note_reason(self, reason: str) -> None:

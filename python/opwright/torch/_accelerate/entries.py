@@ -1,9 +1,10 @@
 """Takes the calls of a module that would gain, and chooses how each one runs.
 
 The best way is one rewritten graph for the whole call. Where that cannot be, the module runs as it
-is written, and the modules inside it choose again. At the bottom, a norm is replaced alone.
+is written, and the modules inside it choose again. At the bottom, an operator is replaced alone.
 """
 
+import functools
 import itertools
 import types
 import weakref
@@ -14,7 +15,8 @@ import torch
 from torch import nn
 
 from opwright.torch._accelerate import backends, internals, joining, marks, substitution
-from opwright.torch._accelerate.changes import GRADIENT, Account, Norm, Site
+from opwright.torch._accelerate.changes import GRADIENT, Account, Site
+from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS
 from opwright.torch._accelerate.signs import Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
 
@@ -28,7 +30,7 @@ def install(model: nn.Module) -> bool:
 
     Any module with a norm in it may be where a call starts, as a VAE's decoder is.
     """
-    search = Search()
+    search = Search(SIGNS)
     depths: dict[nn.Module, int] = {}
 
     def visit(module: nn.Module) -> int:
@@ -114,9 +116,15 @@ class Entry:
         tensors = itertools.chain(self.module.parameters(), internals.leaves(arguments))
         return any(isinstance(tensor, torch.Tensor) and tensor.requires_grad for tensor in tensors)
 
+    @functools.cached_property
+    def _calls_a_norm(self) -> bool:
+        return self.has_own_sign and Search(NORM_SIGNS).has_own_sign(self.module)
+
     def _run_with_gradient(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.has_own_sign:
-            self.account.note_norm(Site(id(self.module)), Norm(left_because=GRADIENT))
+        if self._calls_a_norm:
+            self.account.note_call(Site(id(self.module)), None, GRADIENT)
+        elif self.has_own_sign:
+            self.account.note_reason(GRADIENT)
         return internals.call_as_written(self.module)(*args, **kwargs)
 
     def _run_as_written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -17,6 +17,17 @@ from opwright.torch._accelerate.graphs.nodes import calls, compute, has_tag, is_
 
 
 @dataclasses.dataclass(frozen=True)
+class Substitute:
+    """A stand-in for one function, in code that is not traced."""
+
+    original: Any
+    # It takes the same arguments, and returns a string to decline.
+    call: Callable[..., Any]
+    # What the report calls it, unless it is a group norm.
+    detection: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
 class Pattern:
     """One rewrite of a functional ATen graph."""
 
@@ -25,8 +36,7 @@ class Pattern:
     rewrite: Callable[["Rewrite", Node], None]
     # The classes and functions, as a model's code spells them, that make it worth tracing.
     signs: Sequence[Any] = ()
-    # For such functions, stand-ins for code that is not traced. They return a string to decline.
-    substitutes: Mapping[Any, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    substitutes: Sequence[Substitute] = ()
     # False if it only makes up for PyTorch's eager kernels. Exported programs go without it too.
     helps_compilers: bool = True
 

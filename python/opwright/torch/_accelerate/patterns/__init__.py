@@ -28,4 +28,4 @@ PATTERNS_FOR_COMPILERS = [pattern for pattern in PATTERNS if pattern.helps_compi
 
 SIGNS = [sign for pattern in PATTERNS for sign in pattern.signs]
 NORM_SIGNS = group_norm.PATTERN.signs
-SUBSTITUTES = {key: each for pattern in PATTERNS for key, each in pattern.substitutes.items()}
+SUBSTITUTES = [each for pattern in PATTERNS for each in pattern.substitutes]

@@ -10,8 +10,13 @@ from torch.nn import functional
 import opwright
 from opwright.torch._accelerate.changes import Norm
 from opwright.torch._accelerate.graphs.nodes import calls, hand_over_size_queries, readers, value
-from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
-from opwright.torch._accelerate.patterns.kernels import FLOATS, is_on_our_devices
+from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite, Substitute
+from opwright.torch._accelerate.patterns.kernels import (
+    FLOATS,
+    as_autocast_would,
+    is_on_our_devices,
+    why_not_plain,
+)
 from opwright.torch._accelerate.patterns.sums import Sum, as_sum
 
 aten = torch.ops.aten
@@ -102,13 +107,10 @@ def _filled(rewrite: Rewrite, number: int, x: Node) -> Node:
 def _substitute(
     input: Any, num_groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, *_: Any
 ) -> Any:
-    for tensor in (input, weight, bias):
-        if tensor is not None and type(tensor) not in (torch.Tensor, torch.nn.Parameter):
-            return f"it is given a {type(tensor).__name__}"
-    if input.layout != torch.strided or input.is_nested:
-        return "its input is not dense"
+    if reason := why_not_plain(input, weight, bias):
+        return reason
     if input.is_cuda and torch.is_autocast_enabled("cuda"):
-        input, weight, bias = (_as_autocast_would(each) for each in (input, weight, bias))
+        input, weight, bias = (as_autocast_would(each) for each in (input, weight, bias))
     if reason := _obstacle(input, weight, bias):
         return reason
     channels = input.shape[1]
@@ -120,10 +122,6 @@ def _substitute(
         return "its arguments do not fit together"
     x = input.contiguous(memory_format=_format_of_result(input))
     return opwright.group_norm(x, num_groups, weight, bias, epsilon=eps)
-
-
-def _as_autocast_would(tensor: Any) -> Any:
-    return tensor.float() if tensor is not None and tensor.dtype in FLOATS else tensor
 
 
 def _format_of_result(x: torch.Tensor) -> Any:
@@ -140,5 +138,5 @@ PATTERN = Pattern(
     [aten.native_group_norm.default],
     _rewrite,
     signs=[torch.nn.GroupNorm, *_FUNCTIONS, aten.group_norm, aten.native_group_norm],
-    substitutes=dict.fromkeys(_FUNCTIONS, _substitute),
+    substitutes=[Substitute(function, _substitute) for function in _FUNCTIONS],
 )
