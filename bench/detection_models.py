@@ -45,19 +45,19 @@ def in_torch(model: torch.nn.Module, images: torch.Tensor) -> dict[str, Any]:
 
 
 def in_onnxruntime(model: torch.nn.Module, images: torch.Tensor) -> dict[str, Any]:
-    import onnxruntime
+    from side_by_side import sessions
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options = sessions.session_options()
     options.register_custom_ops_library(opwright.onnxruntime_library())
     with tempfile.TemporaryDirectory() as folder:
         before, after = (str(Path(folder, f"{name}.onnx")) for name in ("before", "after"))
-        torch.onnx.export(model, (images,), before, input_names=["images"], dynamo=False)
+        torch.onnx.export(
+            model, (images,), before, input_names=["images"], opset_version=18, dynamo=False
+        )
         command = ["optimize", before, "-o", after, "--for", "onnxruntime"]
         subprocess.run([sys.executable, "-m", "opwright", *command], check=True)
-        sessions = [onnxruntime.InferenceSession(path, options) for path in (before, after)]
-    runs = [functools.partial(each.run, None, {"images": images.numpy()}) for each in sessions]
+        started = [sessions.start(path, options, images.device.type) for path in (before, after)]
+    runs = [functools.partial(run, {"images": images}) for run in started]
     return dict(zip(("before", "after"), runs, strict=True))
 
 
@@ -91,11 +91,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["rt_detr", "deformable_detr"])
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument("--onnxruntime", action="store_true", help="on the CPU, not in PyTorch")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu"
+    )
+    parser.add_argument("--onnxruntime", action="store_true", help="there, not in PyTorch")
     options = parser.parse_args()
-    device = "cuda" if torch.cuda.is_available() and not options.onnxruntime else "cpu"
     torch.set_grad_enabled(False)
-    report(prepare(options.model, options.batch, device, options.onnxruntime), device)
+    report(
+        prepare(options.model, options.batch, options.device, options.onnxruntime), options.device
+    )
 
 
 if __name__ == "__main__":

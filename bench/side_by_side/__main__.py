@@ -33,17 +33,19 @@ def contestants(line: Workload, first: Tensors, options: Any) -> dict[str, Conte
         "index_add": in_torch.by_rows(line),
         "opwright/torch": in_torch.ours(line),
     }
-    if options.device == "cpu":
+    if options.device == "cpu" or options.onnxruntime:
         from . import in_onnxruntime
 
-        entered["onnxruntime"] = in_onnxruntime.contestant(line, first, is_ours=False)
-        entered["opwright/onnxruntime"] = in_onnxruntime.contestant(line, first, is_ours=True)
+        for name, is_ours in ("onnxruntime", False), ("opwright/onnxruntime", True):
+            entered[name] = in_onnxruntime.contestant(line, first, options.device, is_ours)
+    if options.device == "cpu":
         entered["opwright/numpy"] = through_numpy(line)
     return {name: call for name, call in entered.items() if call}
 
 
 def first_output(result: Any) -> torch.Tensor:
-    return torch.as_tensor(result[0] if isinstance(result, tuple) else result)
+    result = result() if callable(result) else result
+    return torch.as_tensor(result[0] if isinstance(result, tuple) else result).cpu()
 
 
 def check(line: Workload, first: Tensors, entered: dict[str, Contestant]) -> None:
@@ -77,7 +79,9 @@ def measure(line: Workload, options: Any) -> dict[str, float]:
     # PyTorch's deterministic scatters wait for the GPU, so they cannot be captured.
     # Nor can its NMS, and torchvision's convolution does not launch on the capturing stream.
     can_capture = not is_deterministic and family(line) not in ("nms", "deformable_convolution")
-    in_graph = options.device == "cuda" and options.graph and can_capture
+    in_graph = (
+        options.device == "cuda" and options.graph and can_capture and not options.onnxruntime
+    )
     times = microseconds(dict(rounds), options.device, in_graph)
     torch.use_deterministic_algorithms(False)
     return {name: time / len(sets) for name, time in times.items()}
@@ -114,6 +118,9 @@ def main() -> None:
         action=argparse.BooleanOptionalAction,
         default=True,
         help="without CUDA graphs, the host's time counts too",
+    )
+    parser.add_argument(
+        "--onnxruntime", action="store_true", help="on a GPU too, where it implies --no-graph"
     )
     parser.add_argument("--json", type=argparse.FileType("x"), help="a new file, for a row a line")
     options = parser.parse_args()

@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import opwright
 import torch
 from onnx import helper, numpy_helper
 
-from . import detection
+from . import detection, sessions
 from .in_torch import Contestant
 from .problems import Tensors, Workload, family
 
@@ -33,11 +32,11 @@ class Graph:
         return name
 
 
-def as_stored(line: Workload, given: Tensors) -> dict[str, Any]:
+def as_stored(line: Workload, given: Tensors) -> Tensors:
     """ONNX has no strides, so a channels-last tensor has that shape."""
     moves = line.get("channels_last") and family(line) == "group_norm"
     return {
-        name: (tensor.movedim(1, -1) if moves and tensor.ndim > 2 else tensor).numpy()
+        name: tensor.movedim(1, -1) if moves and tensor.ndim > 2 else tensor
         for name, tensor in given.items()
     }
 
@@ -111,7 +110,7 @@ def opwright_node(graph: Graph, line: Workload, given: dict[str, Any]) -> list[s
     return list(made) if outputs > 1 else [made]
 
 
-def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library: str | None) -> Any:
+def model_of(graph: Graph, given: dict[str, Any], outputs: list[str]) -> bytes:
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
         for name, a in given.items()
@@ -123,28 +122,32 @@ def session_of(graph: Graph, given: dict[str, Any], outputs: list[str], library:
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         ir_version=10,
     )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    return bytes(model.SerializeToString())
+
+
+def options_for(is_ours: bool) -> Any:
+    options = sessions.session_options()
     options.log_severity_level = 4
-    # Idle threads would otherwise spin through the next contestant's turn.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    if library:
+    if is_ours:
         options.add_session_config_entry("opwright.microsoft_domain", "1")
-        options.register_custom_ops_library(library)
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+        options.register_custom_ops_library(opwright.onnxruntime_library())
+    return options
 
 
-def contestant(line: Workload, first: Tensors, is_ours: bool) -> Contestant | None:
-    """None for what NumPy cannot pass, or where the runtime has no kernel."""
+def contestant(line: Workload, first: Tensors, device: str, is_ours: bool) -> Contestant | None:
+    """None for what NumPy cannot pass, or where the runtime has no kernel.
+
+    A run returns a function that fetches its outputs.
+    """
     is_strided = family(line) != "group_norm" and line.get("channels_last")
     if line.get("dtype") == "bfloat16" or is_strided or line.get("index_layout") == "expanded":
         return None
-    graph, given = Graph(), as_stored(line, first)
+    graph = Graph()
+    given = {name: tensor.cpu().numpy() for name, tensor in as_stored(line, first).items()}
     outputs = (opwright_node if is_ours else standard_nodes)(graph, line, given)
-    library = opwright.onnxruntime_library() if is_ours else None
     try:
-        session = session_of(graph, given, outputs, library)
-        session.run(None, given)
+        session = sessions.start(model_of(graph, given, outputs), options_for(is_ours), device)
+        session(as_stored(line, first))
     except Exception:
         if is_ours:
             raise
@@ -152,7 +155,9 @@ def contestant(line: Workload, first: Tensors, is_ours: bool) -> Contestant | No
     moves = line.get("channels_last")
 
     def run(tensors: Tensors) -> Any:
-        results = map(torch.from_numpy, session.run(None, as_stored(line, tensors)))
-        return tuple(result.movedim(-1, 1) if moves else result for result in results)
+        fetch = session(as_stored(line, tensors))
+        return lambda: tuple(
+            y.movedim(-1, 1) if moves else y for y in map(torch.from_numpy, fetch())
+        )
 
     return run
