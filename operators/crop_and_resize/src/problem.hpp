@@ -28,6 +28,8 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors);
 
+inline bool is_empty(const Tensors& tensors) { return tensors.pfmap.element_count() == 0; }
+
 /// The candidates of either device: the default, and each of its two designs.
 std::vector<Tunables> strategies();
 

@@ -32,6 +32,8 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors);
 
+inline bool is_empty(const Tensors& tensors) { return tensors.output.element_count() == 0; }
+
 /// A level that does not lie within the value has no pixels.
 OPWRIGHT_HOST_DEVICE inline PixelGrid level_of(const Problem& problem, const Pointers& pointers,
                                                int level) {

@@ -65,6 +65,8 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors, const Attributes& attributes);
 
+inline bool is_empty(const Tensors& tensors) { return tensors.output.element_count() == 0; }
+
 /// An output pixel.
 struct Site {
   std::int64_t image;

@@ -32,4 +32,6 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors, const Attributes& attributes);
 
+inline bool is_empty(const Tensors& tensors) { return tensors.num_detections.element_count() == 0; }
+
 }  // namespace nms_op

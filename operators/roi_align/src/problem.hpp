@@ -35,6 +35,8 @@ struct Problem {
 
 Problem problem_of(const Tensors& tensors, const Attributes& attributes);
 
+inline bool is_empty(const Tensors& tensors) { return tensors.y.element_count() == 0; }
+
 /// The candidates of either device: the default, and each of its two designs.
 std::vector<Tunables> strategies();
 

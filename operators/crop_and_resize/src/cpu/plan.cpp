@@ -3,6 +3,7 @@
 
 #include <opwright/sdk/cpu/parallel.hpp>
 #include <opwright/sdk/cpu/policy.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/workspace.hpp>
 
 #include "cpu/crops.hpp"
@@ -135,35 +136,27 @@ class StagedPlan final : public Plan {
   WorkspaceArray<float> pixels_;
 };
 
-class CpuInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return strategies();
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& /*attributes*/,
+                                const Target& target) {
+  const Problem problem = problem_of(tensors);
+  // Each output reads four values, and the type hardly changes what that costs.
+  const int workers = cpu::worker_count(target, 4 * sizeof(float) * problem.output_count());
+  const Policy policy{workers, cpu::tile_size(target, kTileSize),
+                      cpu::stores_for(target, workers, tensors.pfmap.storage_bytes())};
+  const std::string_view forced = forced_strategy(target.tunables);
+  if (!problem.channels_last && forced != "direct") {
+    auto staged = std::make_unique<StagedPlan>(problem, policy);
+    const bool fits = staged->workspace_size() <=
+                      workspace_limit(tensors.feature_maps, tensors.rois, tensors.pfmap);
+    if (fits && (forced == "staged" || staged->pays_off())) return staged;
   }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& /*attributes*/,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors);
-    // Each output reads four values, and the type hardly changes what that costs.
-    const int workers = cpu::worker_count(target, 4 * sizeof(float) * problem.output_count());
-    const Policy policy{workers, cpu::tile_size(target, kTileSize),
-                        cpu::stores_for(target, workers, tensors.pfmap.storage_bytes())};
-    const std::string_view forced = forced_strategy(target.tunables);
-    if (!problem.channels_last && problem.output_count() > 0 && forced != "direct") {
-      auto staged = std::make_unique<StagedPlan>(problem, policy);
-      const bool fits = staged->workspace_size() <=
-                        workspace_limit(tensors.feature_maps, tensors.rois, tensors.pfmap);
-      if (fits && (forced == "staged" || staged->pays_off())) return staged;
-    }
-    return std::make_unique<DirectPlan>(problem, policy);
-  }
-};
+  return std::make_unique<DirectPlan>(problem, policy);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cpu_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CpuInstance>();
+  return sdk::stateless_instance(make_plan, is_empty, strategies());
 }
 
 }  // namespace crop_and_resize_op

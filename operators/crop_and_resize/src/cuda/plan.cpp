@@ -1,4 +1,5 @@
 #include <opwright/sdk/lifecycle.hpp>
+#include <opwright/sdk/stateless.hpp>
 
 #include "cuda/policy.hpp"
 
@@ -121,25 +122,15 @@ class CudaPlan final : public Plan {
   AnyLauncher unaligned_;
 };
 
-class CudaInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return strategies();
-  }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& /*attributes*/,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors);
-    if (problem.output_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    return std::make_unique<CudaPlan>(problem, target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& /*attributes*/,
+                                const Target& target) {
+  return std::make_unique<CudaPlan>(problem_of(tensors), target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+  return sdk::stateless_instance(make_plan, is_empty, strategies());
 }
 
 }  // namespace crop_and_resize_op

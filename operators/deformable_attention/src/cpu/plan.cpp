@@ -1,4 +1,5 @@
 #include <opwright/sdk/cpu/policy.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/workspace.hpp>
 
 #include "cpu/attend.hpp"
@@ -40,20 +41,15 @@ class CpuPlan final : public Plan {
   WorkspaceArray<PixelGrid> levels_;
 };
 
-class CpuInstance final : public Instance {
- public:
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& /*attributes*/,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors);
-    if (problem.output_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    return std::make_unique<CpuPlan>(problem, target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& /*attributes*/,
+                                const Target& target) {
+  return std::make_unique<CpuPlan>(problem_of(tensors), target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cpu_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CpuInstance>();
+  return sdk::stateless_instance(make_plan, is_empty);
 }
 
 }  // namespace deformable_attention_op

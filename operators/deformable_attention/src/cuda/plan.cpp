@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/tunables.hpp>
 
 #include "cuda/params.hpp"
@@ -105,25 +106,17 @@ class CudaPlan final : public Plan {
   Launcher unaligned_;
 };
 
-class CudaInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return {{}, {{"IN_FLIGHT", Params::kFewInFlight}}, {{"IN_FLIGHT", Params::kManyInFlight}}};
-  }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& /*attributes*/,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors);
-    if (problem.output_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    return std::make_unique<CudaPlan>(problem, target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& /*attributes*/,
+                                const Target& target) {
+  return std::make_unique<CudaPlan>(problem_of(tensors), target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+  return sdk::stateless_instance(
+      make_plan, is_empty,
+      {{}, {{"IN_FLIGHT", Params::kFewInFlight}}, {{"IN_FLIGHT", Params::kManyInFlight}}});
 }
 
 }  // namespace deformable_attention_op

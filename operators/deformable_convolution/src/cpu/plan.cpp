@@ -1,4 +1,5 @@
 #include <opwright/sdk/cpu/policy.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/workspace.hpp>
 
 #include "cpu/across_outputs.hpp"
@@ -159,33 +160,25 @@ class CpuPlan final : public Plan {
   WorkspaceArray<std::byte> image_;
 };
 
-class CpuInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return {{}, {{"STRATEGY", kAcrossOutputs}}, {{"STRATEGY", kAcrossSites}}};
-  }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    if (tensors.output.element_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    const Problem problem = problem_of(tensors, attributes);
-    // A sample costs about as much as 16 multiplications, and four of those as moving a byte.
-    const int workers =
-        cpu::worker_count(target, problem.sites() * problem.taps() * problem.channels *
-                                      (problem.group_outputs() + 16) / 4);
-    const bool widens = problem.dtype != DType::float32 || !tensors.weight.is_linear();
-    return std::make_unique<CpuPlan>(problem, workers,
-                                     goes_across_sites(problem, target.tunables)
-                                         ? tile_across_sites(problem, widens, workers, target)
-                                         : tile_across_outputs(problem, workers, target));
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  const Problem problem = problem_of(tensors, attributes);
+  // A sample costs about as much as 16 multiplications, and four of those as moving a byte.
+  const int workers =
+      cpu::worker_count(target, problem.sites() * problem.taps() * problem.channels *
+                                    (problem.group_outputs() + 16) / 4);
+  const bool widens = problem.dtype != DType::float32 || !tensors.weight.is_linear();
+  return std::make_unique<CpuPlan>(problem, workers,
+                                   goes_across_sites(problem, target.tunables)
+                                       ? tile_across_sites(problem, widens, workers, target)
+                                       : tile_across_outputs(problem, workers, target));
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cpu_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CpuInstance>();
+  return sdk::stateless_instance(
+      make_plan, is_empty, {{}, {{"STRATEGY", kAcrossOutputs}}, {{"STRATEGY", kAcrossSites}}});
 }
 
 }  // namespace deformable_convolution_op

@@ -1,3 +1,4 @@
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/tunables.hpp>
 #include <opwright/sdk/workspace.hpp>
 
@@ -127,39 +128,31 @@ class FusedPlan final : public Plan {
   gpu::Launch<FusedParams> finish_;
 };
 
-class CudaInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return {{},
-            {{"STRATEGY", "fused"}, {"OUTPUTS", 64}},
-            {{"STRATEGY", "fused"}, {"OUTPUTS", 128}},
-            {{"STRATEGY", "fused"}, {"OUTPUTS", 256}},
-            {{"STRATEGY", "direct"}}};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  const Problem problem = problem_of(tensors, attributes);
+  const std::string_view forced = forced_strategy(target.tunables);
+  // Narrower groups would leave nearly all of a tile empty.
+  const bool is_wide = std::int64_t{problem.group_channels()} * problem.group_outputs() >= 16;
+  if (forced != "direct" && (forced == "fused" || is_wide)) {
+    const Staging staging(problem, tensors.x);
+    const gpu::Properties gpu = gpu::properties_for(target);
+    if (const auto policy =
+            choose_policy(problem, staging, workspace_limit_of(tensors), gpu, target.tunables))
+      return std::make_unique<FusedPlan>(problem, staging, *policy, gpu);
   }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    if (tensors.output.element_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    const Problem problem = problem_of(tensors, attributes);
-    const std::string_view forced = forced_strategy(target.tunables);
-    // Narrower groups would leave nearly all of a tile empty.
-    const bool is_wide = std::int64_t{problem.group_channels()} * problem.group_outputs() >= 16;
-    if (forced != "direct" && (forced == "fused" || is_wide)) {
-      const Staging staging(problem, tensors.x);
-      const gpu::Properties gpu = gpu::properties_for(target);
-      if (const auto policy =
-              choose_policy(problem, staging, workspace_limit_of(tensors), gpu, target.tunables))
-        return std::make_unique<FusedPlan>(problem, staging, *policy, gpu);
-    }
-    return std::make_unique<DirectPlan>(problem, target);
-  }
-};
+  return std::make_unique<DirectPlan>(problem, target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+  return sdk::stateless_instance(make_plan, is_empty,
+                                 {{},
+                                  {{"STRATEGY", "fused"}, {"OUTPUTS", 64}},
+                                  {{"STRATEGY", "fused"}, {"OUTPUTS", 128}},
+                                  {{"STRATEGY", "fused"}, {"OUTPUTS", 256}},
+                                  {{"STRATEGY", "direct"}}});
 }
 
 std::size_t workspace_bound(const Tensors& largest, const Attributes& /*attributes*/,

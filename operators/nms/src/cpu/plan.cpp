@@ -2,6 +2,7 @@
 #include <functional>
 
 #include <opwright/sdk/cpu/policy.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/workspace.hpp>
 
 #include "cpu/filter.hpp"
@@ -146,18 +147,15 @@ class CpuPlan final : public Plan {
   WorkspaceArray<KeptBlock> kept_;
 };
 
-class CpuInstance final : public Instance {
- public:
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    return std::make_unique<CpuPlan>(problem_of(tensors, attributes), target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  return std::make_unique<CpuPlan>(problem_of(tensors, attributes), target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cpu_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CpuInstance>();
+  return sdk::stateless_instance(make_plan, is_empty);
 }
 
 }  // namespace nms_op

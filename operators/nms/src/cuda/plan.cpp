@@ -1,4 +1,5 @@
 #include <opwright/sdk/cuda/clear.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/tunables.hpp>
 #include <opwright/sdk/workspace.hpp>
 
@@ -85,20 +86,15 @@ class CudaPlan final : public Plan {
   gpu::Launch<SelectParams> select_;
 };
 
-class CudaInstance final : public Instance {
- public:
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors, attributes);
-    if (problem.images == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    return std::make_unique<CudaPlan>(problem, target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  return std::make_unique<CudaPlan>(problem_of(tensors, attributes), target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+  return sdk::stateless_instance(make_plan, is_empty);
 }
 
 std::size_t workspace_bound(const Tensors& largest, const Attributes& attributes,

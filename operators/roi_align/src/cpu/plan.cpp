@@ -1,4 +1,5 @@
 #include <opwright/sdk/cpu/policy.hpp>
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/workspace.hpp>
 
 #include "cpu/pool.hpp"
@@ -70,28 +71,19 @@ bool staging_pays_off(const Problem& problem) {
   return problem.channels > 3 && problem.boxes > problem.images * problem.image_pixels() / reads;
 }
 
-class CpuInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return strategies();
-  }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors, attributes);
-    if (problem.output_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    const std::string_view forced = forced_strategy(target.tunables);
-    const bool is_staged = !problem.channels_last && forced != "direct" &&
-                           (forced == "staged" || staging_pays_off(problem));
-    return std::make_unique<CpuPlan>(problem, is_staged, target);
-  }
-};
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  const Problem problem = problem_of(tensors, attributes);
+  const std::string_view forced = forced_strategy(target.tunables);
+  const bool is_staged = !problem.channels_last && forced != "direct" &&
+                         (forced == "staged" || staging_pays_off(problem));
+  return std::make_unique<CpuPlan>(problem, is_staged, target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cpu_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CpuInstance>();
+  return sdk::stateless_instance(make_plan, is_empty, strategies());
 }
 
 }  // namespace roi_align_op

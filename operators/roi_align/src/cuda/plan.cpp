@@ -1,5 +1,6 @@
 #include <bit>
 
+#include <opwright/sdk/stateless.hpp>
 #include <opwright/sdk/tunables.hpp>
 #include <opwright/sdk/workspace.hpp>
 
@@ -170,32 +171,23 @@ bool staging_pays_off(const Problem& problem) {
          10 * problem.boxes * problem.channels * bins > copied + kLaunchElements;
 }
 
-class CudaInstance final : public Instance {
- public:
-  std::vector<Tunables> candidates(const Tensors& /*tensors*/,
-                                   const Attributes& /*attributes*/) const override {
-    return strategies();
+std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attributes,
+                                const Target& target) {
+  const Problem problem = problem_of(tensors, attributes);
+  const std::string_view forced = forced_strategy(target.tunables);
+  const gpu::ChannelsLastCopy copy(tensors.x, problem.channels);
+  const bool can_stage = !problem.channels_last &&
+                         static_cast<std::size_t>(copy.bytes()) <= workspace_limit_of(tensors);
+  if (can_stage && forced != "direct" && (forced == "staged" || staging_pays_off(problem))) {
+    return std::make_unique<StagedPlan>(problem, copy, target);
   }
-
-  std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
-                             const Target& target) const override {
-    const Problem problem = problem_of(tensors, attributes);
-    if (problem.output_count() == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
-    const std::string_view forced = forced_strategy(target.tunables);
-    const gpu::ChannelsLastCopy copy(tensors.x, problem.channels);
-    const bool can_stage = !problem.channels_last &&
-                           static_cast<std::size_t>(copy.bytes()) <= workspace_limit_of(tensors);
-    if (can_stage && forced != "direct" && (forced == "staged" || staging_pays_off(problem))) {
-      return std::make_unique<StagedPlan>(problem, copy, target);
-    }
-    return std::make_unique<DirectPlan>(problem, target);
-  }
-};
+  return std::make_unique<DirectPlan>(problem, target);
+}
 
 }  // namespace
 
 std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+  return sdk::stateless_instance(make_plan, is_empty, strategies());
 }
 
 std::size_t workspace_bound(const Tensors& largest, const Attributes& /*attributes*/,
