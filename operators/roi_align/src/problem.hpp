@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "instances.hpp"
 
@@ -33,6 +34,11 @@ struct Problem {
 };
 
 Problem problem_of(const Tensors& tensors, const Attributes& attributes);
+
+inline bool is_empty(const Tensors& tensors) { return tensors.y.element_count() == 0; }
+
+/// The candidates of either device: the default, and each of its two designs.
+std::vector<Tunables> strategies();
 
 /// How far apart neighbouring elements of the features or the output are.
 struct Strides {
