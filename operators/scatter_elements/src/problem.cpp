@@ -1,17 +1,9 @@
 #include "problem.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include <opwright/sdk/workspace.hpp>
 
 namespace scatter_elements_op {
 namespace {
-
-Reduction reduction_named(std::string_view name) {
-  constexpr std::array<std::string_view, 6> kNames = {"none", "add", "mul", "min", "max", "mean"};
-  return static_cast<Reduction>(std::find(kNames.begin(), kNames.end(), name) - kNames.begin());
-}
 
 std::vector<Axis> merge_axes(const TensorDesc& data, const TensorDesc& indices, std::size_t begin,
                              std::size_t end, std::int64_t unit_stride) {

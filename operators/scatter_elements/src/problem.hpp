@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <vector>
 
+#include <opwright/sdk/reduction.hpp>
+
 #include "instances.hpp"
 
 namespace scatter_elements_op {
 
 using namespace opwright;
-
-enum class Reduction : std::uint8_t { none, add, mul, min, max, mean };
 
 /// A run of axes of `updates` that the other tensors also see as one.
 struct Axis {

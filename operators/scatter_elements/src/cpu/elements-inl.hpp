@@ -11,8 +11,9 @@
 #include <limits>
 #include <optional>
 
+#include <opwright/sdk/cpu/reduction-inl.hpp>
+
 #include "cpu/batches-inl.hpp"
-#include "cpu/combine-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace scatter_elements_op::HWY_NAMESPACE {

@@ -12,9 +12,8 @@
 #define HWY_TARGET_INCLUDE "cpu/tiles.cpp"
 #include <hwy/foreach_target.h>
 
-#include <opwright/sdk/cpu/simd-inl.hpp>
+#include <opwright/sdk/cpu/reduction-inl.hpp>
 
-#include "cpu/combine-inl.hpp"
 #include "cpu/elements-inl.hpp"
 #include "cpu/indices-inl.hpp"
 
@@ -23,15 +22,6 @@ namespace scatter_elements_op::HWY_NAMESPACE {
 namespace {
 
 // T is the type of the tensors and Total that of the totals.
-
-template <typename Total>
-Total identity(Reduction reduction) {
-  using Limits = std::numeric_limits<Total>;
-  if (reduction == Reduction::min) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (reduction == Reduction::max)
-    return Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  return reduction == Reduction::mul ? Total{1} : -Total{0};
-}
 
 template <Reduction kReduction, typename Total, typename T>
 HWY_INLINE void combine_row(Total* totals, const T* updates, std::int64_t length) {
@@ -87,7 +77,7 @@ void start(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores s
 
 template <typename Total>
 void clear(const Job& job, std::int64_t count, const Totals& totals) {
-  std::fill_n(static_cast<Total*>(totals.values), count, identity<Total>(job.problem.reduction));
+  std::fill_n(static_cast<Total*>(totals.values), count, identity_of<Total>(job.problem.reduction));
   if (totals.counts != nullptr) std::fill_n(totals.counts, count, 0);
 }
 

@@ -2,7 +2,9 @@
 #include <bit>
 #include <vector>
 
-#include "cuda/sort.hpp"
+#include <opwright/sdk/cuda/sort.hpp>
+
+#include "cuda/keys.hpp"
 #include "cuda/strategy.hpp"
 
 namespace scatter_elements_op {
@@ -29,7 +31,7 @@ class SortStrategy final : public Strategy {
                    .units_are_rows = by_rows};
     make_keys_ = {key_kernel(), {ceil_div(units, kThreads), kThreads}, job.gpu};
     for (auto& buffer : sort_buffers_) buffer = workspace.add<unsigned>(units);
-    scratch_ = workspace.add<std::byte>(sort_scratch_bytes(units, key_bits_));
+    scratch_ = workspace.add<std::byte>(gpu::sort_scratch_bytes(units, key_bits_));
 
     for (int runs = units; levels_.empty() || runs > 1;) {
       runs = ceil_div(runs, FoldParams::kRun);
@@ -64,7 +66,7 @@ class SortStrategy final : public Strategy {
 
   void run_round(const Operands& pointers, const Units& units, const Context& context) const {
     const auto buffer = [&](int which) { return sort_buffers_[which].in(context.workspace); };
-    const SortBuffers buffers{{buffer(0), buffer(1)}, {buffer(2), buffer(3)}};
+    const gpu::SortBuffers buffers{{buffer(0), buffer(1)}, {buffer(2), buffer(3)}};
     KeyParams key_params = key_params_;
     key_params.pointers = pointers;
     key_params.units = units;
@@ -72,8 +74,8 @@ class SortStrategy final : public Strategy {
     key_params.numbers = buffers.numbers[0];
     make_keys_(key_params, context.stream);
     const int sorted =
-        sort_by_key(buffers, units.count, key_bits_,
-                    {scratch_.in(context.workspace), scratch_.bytes()}, context.stream);
+        gpu::sort_by_key(buffers, units.count, key_bits_,
+                         {scratch_.in(context.workspace), scratch_.bytes()}, context.stream);
 
     FoldParams params{pointers,
                       units,

@@ -1,24 +1,21 @@
-// The reductions. Part of tiles.cpp, and included once for each target.
-#if defined(OPWRIGHT_SCATTER_ELEMENTS_COMBINE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef OPWRIGHT_SCATTER_ELEMENTS_COMBINE_INL
-#undef OPWRIGHT_SCATTER_ELEMENTS_COMBINE_INL
+// The reductions of a scatter, on vectors. Highway includes this once for each target.
+#if defined(OPWRIGHT_SDK_CPU_REDUCTION_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OPWRIGHT_SDK_CPU_REDUCTION_INL
+#undef OPWRIGHT_SDK_CPU_REDUCTION_INL
 #else
-#define OPWRIGHT_SCATTER_ELEMENTS_COMBINE_INL
+#define OPWRIGHT_SDK_CPU_REDUCTION_INL
 #endif
 
 #include <algorithm>
 #include <type_traits>
 
-#include <opwright/sdk/cpu/simd-inl.hpp>
-
-#include "problem.hpp"
+#include "opwright/sdk/cpu/simd-inl.hpp"
+#include "opwright/sdk/reduction.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace scatter_elements_op::HWY_NAMESPACE {
+namespace opwright::cpu::HWY_NAMESPACE {
 
-using namespace cpu::HWY_NAMESPACE;
-
-// A mean accumulates as `add`.
+/// A NaN wins a minimum or a maximum. A mean accumulates as `add`.
 template <Reduction kReduction, typename V>
 HWY_INLINE V combine(V total, V update) {
   if constexpr (kReduction == Reduction::none) {
@@ -34,7 +31,7 @@ HWY_INLINE V combine(V total, V update) {
   }
 }
 
-// An integer gets from a store to the next load sooner if it stays out of the vector registers.
+/// An integer gets from a store to the next load sooner if it stays out of the vector registers.
 template <Reduction kReduction, typename Total>
 HWY_INLINE Total combine_one(Total total, Total update) {
   if constexpr (std::is_floating_point_v<Total>) {
@@ -49,7 +46,7 @@ HWY_INLINE Total combine_one(Total total, Total update) {
   }
 }
 
-}  // namespace scatter_elements_op::HWY_NAMESPACE
+}  // namespace opwright::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,15 +1,13 @@
+// A stable radix sort of 32-bit keys, each with a number. It needs none of CUB's headers.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <span>
 
-#include "cuda/params.hpp"
+#include "opwright/device.hpp"
 
-namespace scatter_elements_op {
-
-/// Writes each unit's key, which orders the cells that it goes to, and its number.
-gpu::KernelFunction<KeyParams> key_kernel();
+namespace opwright::gpu {
 
 /// Two buffers each of keys and numbers, with the first holding the input.
 struct SortBuffers {
@@ -17,10 +15,11 @@ struct SortBuffers {
   std::array<unsigned*, 2> numbers;
 };
 
+/// For the current GPU.
 std::size_t sort_scratch_bytes(int count, int key_bits);
 
-/// A stable sort by key. Returns which of the buffers holds the result.
+/// Returns which of the buffers holds the result.
 int sort_by_key(const SortBuffers& buffers, int count, int key_bits, std::span<std::byte> scratch,
                 Stream stream);
 
-}  // namespace scatter_elements_op
+}  // namespace opwright::gpu
