@@ -87,6 +87,25 @@ void scatter_elements_into(const TensorView& output, const TensorView& data,
                            const TensorView& indices, const TensorView& updates,
                            const ScatterElementsOptions& options = {});
 
+struct GatherScatterOptions {
+  /// (E), or (E, heads) for an x of (S, heads, ...), and so on up to x's rank.
+  std::optional<TensorView> weights;
+  ScatterReduction reduction = ScatterReduction::add;
+  /// Whether the data counts in a row that has edges.
+  bool include_self = true;
+  bool deterministic = false;
+  Stream stream = nullptr;
+};
+
+/// Message passing: each edge combines its source row of `x`, times its weights, with its target
+/// row of a copy of `data`. That has the result's shape, or is one value for each row.
+Tensor gather_scatter(const TensorView& data, const TensorView& x, const TensorView& sources,
+                      const TensorView& targets, const GatherScatterOptions& options = {});
+/// `output` may be `data` itself.
+void gather_scatter_into(const TensorView& output, const TensorView& data, const TensorView& x,
+                         const TensorView& sources, const TensorView& targets,
+                         const GatherScatterOptions& options = {});
+
 enum class BoxCoding : std::uint8_t { corners, centre_and_size };
 
 struct NmsOptions {

@@ -152,6 +152,38 @@ def scatter_elements(
     return output
 
 
+def gather_scatter(
+    data: ArrayT,
+    x: Array,
+    sources: Array,
+    targets: Array,
+    weights: Array | None = None,
+    *,
+    reduction: Reduction = "add",
+    include_self: bool = True,
+    deterministic: bool = False,
+) -> ArrayT:
+    """Message passing: for each edge e, `out[targets[e]] += weights[e] * x[sources[e]]`.
+
+    `out` starts as `data`, which has its shape or is one value for each row. `weights` is (E,), or
+    (E, heads) for an `x` of (S, heads, ...). Without `include_self`, a row that has edges leaves
+    its data out. Indices and `deterministic` are as in `scatter_elements`.
+    """
+    arrays = arrays_like(data)
+    output: ArrayT = arrays.call(
+        "GatherScatter",
+        arrays.adopt(data),
+        arrays.adopt(x),
+        arrays.adopt(sources),
+        arrays.adopt(targets),
+        None if weights is None else arrays.adopt(weights),
+        reduction,
+        1 if include_self else 0,
+        1 if deterministic else 0,
+    )
+    return output
+
+
 def check_errors() -> None:
     """Waits for the GPUs that opwright has used, and raises what a kernel has reported."""
     _native.check_used_gpus()

@@ -81,14 +81,30 @@ Pending<2, 2> crop_call(const TensorView& feature_maps, const TensorView& rois, 
           options.stream};
 }
 
+const char* name_of(ScatterReduction reduction) {
+  constexpr std::array kNames = {"none", "add", "mul", "min", "max", "mean"};
+  return kNames.at(static_cast<std::size_t>(reduction));
+}
+
 Pending<3, 3> scatter_call(const TensorView& data, const TensorView& indices,
                            const TensorView& updates, const ScatterElementsOptions& options) {
   static const Operator& op = find_operator("ScatterElements");
-  constexpr std::array kReductions = {"none", "add", "mul", "min", "max", "mean"};
   return {op,
           {data, indices, updates},
           {{{"axis", options.axis},
-            {"reduction", kReductions.at(static_cast<std::size_t>(options.reduction))},
+            {"reduction", name_of(options.reduction)},
+            {"deterministic", options.deterministic}}},
+          options.stream};
+}
+
+Pending<5, 3> gather_scatter_call(const TensorView& data, const TensorView& x,
+                                  const TensorView& sources, const TensorView& targets,
+                                  const GatherScatterOptions& options) {
+  static const Operator& op = find_operator("GatherScatter");
+  return {op,
+          {data, x, sources, targets, options.weights.value_or(TensorView())},
+          {{{"reduction", name_of(options.reduction)},
+            {"include_self", options.include_self},
             {"deterministic", options.deterministic}}},
           options.stream};
 }
@@ -211,6 +227,17 @@ void scatter_elements_into(const TensorView& output, const TensorView& data,
                            const TensorView& indices, const TensorView& updates,
                            const ScatterElementsOptions& options) {
   scatter_call(data, indices, updates, options).run_into({&output, 1});
+}
+
+Tensor gather_scatter(const TensorView& data, const TensorView& x, const TensorView& sources,
+                      const TensorView& targets, const GatherScatterOptions& options) {
+  return std::move(gather_scatter_call(data, x, sources, targets, options).run()[0]);
+}
+
+void gather_scatter_into(const TensorView& output, const TensorView& data, const TensorView& x,
+                         const TensorView& sources, const TensorView& targets,
+                         const GatherScatterOptions& options) {
+  gather_scatter_call(data, x, sources, targets, options).run_into({&output, 1});
 }
 
 Detections<Tensor> nms(const TensorView& boxes, const TensorView& scores,

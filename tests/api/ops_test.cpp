@@ -96,6 +96,21 @@ TEST(Api, ScatterTakesEveryReduction) {
   expect_values(data, {7, 18});
 }
 
+TEST(Api, GatherScatterTakesEveryOption) {
+  const Tensor data = floats({2, 2}, {1, 2, 3, 4});
+  const Tensor x = floats({3, 2}, {10, 20, 30, 40, 50, 60});
+  const Tensor sources = tensor_of({DType::int64, {2}}, {0, -1});
+  const Tensor targets = tensor_of({DType::int64, {2}}, {1, 1});
+  expect_values(gather_scatter(floats({2}, {7, 0}), x, sources, targets), {7, 7, 60, 80});
+  const Tensor weights = floats({2}, {3, -1});
+  gather_scatter_into(data, data, x, sources, targets,
+                      {.weights = weights,
+                       .reduction = ScatterReduction::mean,
+                       .include_self = false,
+                       .deterministic = true});
+  expect_values(data, {1, 2, -10, 0});
+}
+
 TEST(Api, AWrongCallNamesItsCause) {
   const Tensor x = floats({1, 2}, {0, 2});
   EXPECT_THAT([&] { group_norm(x, 3); }, ThrowsMessage<Error>(HasSubstr("groups")));

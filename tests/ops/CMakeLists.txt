@@ -1,7 +1,7 @@
 opwright_test(ops
   SOURCES checks.cpp policies.cpp problems.cpp cpu_kernels_test.cpp crop_and_resize_test.cpp group_norm_test.cpp
     huge_test.cpp load_test.cpp robustness_test.cpp scatter_elements_test.cpp streams_test.cpp
-    detection_problems.cpp detection_test.cpp
+    detection_problems.cpp detection_test.cpp gather_scatter_test.cpp
   LINK opwright_workloads)
 if(OPWRIGHT_HAS_CUDA)
   target_sources(ops_test PRIVATE contexts_test.cpp)

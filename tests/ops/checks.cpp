@@ -1,5 +1,7 @@
 #include "ops/checks.hpp"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -97,7 +99,9 @@ std::size_t workspace_limit_of(const Call& call) {
 std::size_t workspace_limit_of(const Trial& trial, Device device) {
   const std::size_t usual = workspace_limit_of(trial.call());
   const std::string& kernel = trial.op().spec().kernel;
-  if (kernel == "nms") return 2 * usual;
+  const bool sorts_edges = kernel == "gather_scatter" && device.is_cuda() &&
+                           trial.call().attributes.at("deterministic") == 1;
+  if (kernel == "nms" || sorts_edges) return 2 * usual;
   return kernel == "deformable_convolution" && !device.is_cuda() ? 16 * usual : usual;
 }
 
@@ -138,6 +142,17 @@ std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits b
     ADD_FAILURE() << error.what() << "\nproblem: " << workload.test.name;
   }
   return outputs;
+}
+
+void expect_bad_index_reported(const Workload& workload, Device device, std::string_view input) {
+  Trial trial(workload.op, workload.test);
+  for (const Plan& plan : every_plan(trial, device)) {
+    SCOPED_TRACE(describe(trial, plan));
+    Rig rig(trial, plan);
+    EXPECT_THAT([&] { rig.run(plan); }, testing::ThrowsMessage<Error>(testing::HasSubstr(input)));
+    EXPECT_NO_THROW(check_errors(device)) << "it was reported twice";
+    EXPECT_EQ(rig.verdict(), "");
+  }
 }
 
 }  // namespace opwright

@@ -56,9 +56,14 @@ enum class Bits : std::uint8_t { may_vary, repeat };
 /// Expects the reference's result under every plan. Returns the outputs of the default one.
 std::vector<Tensor> expect_right(const Workload& workload, Device device, Bits bits);
 
+/// Expects every plan to raise one error that names `input`. The workload's oracle says what the
+/// output is without the part that is skipped.
+void expect_bad_index_reported(const Workload& workload, Device device, std::string_view input);
+
 /// What no default plan may exceed: twice the inputs and outputs together, and a megabyte.
 std::size_t workspace_limit_of(const Call& call);
-/// The same with its exceptions. NMS keeps 8 bytes for a score of 2, and a CPU's deformable
+/// The same with its exceptions. NMS keeps 8 bytes for a score of 2, a GPU's sort of edges has four
+/// buffers, and a CPU's deformable
 /// convolution widens its weights and pads them to whole vectors.
 std::size_t workspace_limit_of(const Trial& trial, Device device);
 

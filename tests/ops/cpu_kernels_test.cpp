@@ -25,7 +25,7 @@ namespace {
 constexpr ProblemMaker kMakers[] = {
     group_norm_problem, crop_and_resize_problem,      scatter_elements_problem,
     nms_problem,        deformable_attention_problem, deformable_convolution_problem,
-    roi_align_problem};
+    roi_align_problem,  gather_scatter_problem};
 
 // Memory that ends at a page which faults, so that even a read past the end is caught.
 class FencedMemory {

@@ -42,6 +42,11 @@ inline const Family kFamilies[] = {
       R"("dtype": "float16", "reduction": "add", "indices": "rows"})",
       R"({"name": "b", "op": "scatter_elements", "data": [256], "updates": [1000000], )"
       R"("dtype": "int32", "reduction": "add"})"}},
+    {"GatherScatter",
+     gather_scatter_problem,
+     {R"({"name": "a", "op": "gather_scatter", "x": [3000, 64], "edges": 20000})",
+      R"({"name": "b", "op": "gather_scatter", "x": [3000, 4, 8], "edges": 90000, )"
+      R"("weight_axes": 2, "dtype": "float16", "targets": "skewed"})"}},
     {"Nms",
      nms_problem,
      {R"({"name": "a", "op": "nms", "batch": 2, "boxes": 2100, "classes": 20, "objects": 20, )"

@@ -64,6 +64,20 @@ Policies scatter_elements() {
           }};
 }
 
+Policies gather_scatter() {
+  return {.cpu = {{{"STRATEGY", "direct"}, {"WORKERS", 3}},
+                  {{"STRATEGY", "buckets"}, {"WORKERS", 3}, {"TILE_SIZE", 50}, {"SPAN", 7}},
+                  {{"STRATEGY", "buckets"}, {"STREAM", 1}}},
+          .cuda = {
+              {{"MERGE", 0}, {"IN_FLIGHT", 8}, {"STREAM", 1}},
+              {{"CAPACITY", 0}, {"SPAN", 4}, {"SLICE_BYTES", 128}},
+              {{"CAPACITY", 4}, {"SPAN", 16}, {"SLICE_BYTES", 48}, {"IN_FLIGHT", 8}},
+              {{"CAPACITY", 12}, {"SPAN", 1024}, {"WORKGROUP_SIZE", 96}},
+              {{"STRATEGY", "sort"}, {"SPAN", 8}, {"SLICE_BYTES", 64}},
+              {{"COMPUTE_CAPABILITY", 75}},
+          }};
+}
+
 Policies nms() {
   return {
       .cpu = {{{"WORKERS", 3}, {"TILE_SIZE", 50}, {"BATCH", 1}}},
@@ -115,6 +129,7 @@ std::vector<Tunables> stress_policies(const Operator& op, Device device) {
       {"group_norm", group_norm()},
       {"crop_and_resize", crop_and_resize()},
       {"scatter_elements", scatter_elements()},
+      {"gather_scatter", gather_scatter()},
       {"nms", nms()},
       {"deformable_attention", deformable_attention()},
       {"deformable_convolution", deformable_convolution()},

@@ -108,4 +108,38 @@ std::string scatter_elements_problem(std::uint64_t seed) {
   return draft.line();
 }
 
+std::string gather_scatter_problem(std::uint64_t seed) {
+  Draft draft("gather_scatter", seed);
+  const double size = draft.size();
+  const auto rank = draft.pick<std::int64_t>({1, 2, 2, 2, 3, 3, 4});
+  const Dims row = draft.shape(rank - 1, std::pow(size, draft.uniform() * 0.6));
+  const double most_rows = most_elements() / product(row);
+  std::int64_t edges = draft.extent_near(size / product(row));
+  // From many edges for each row to many rows for each edge.
+  const auto rows_for_edges = [&] {
+    return draft.extent_near(std::min(edges * std::pow(2.0, draft.between(-10, 3)), most_rows));
+  };
+  Dims x = {rows_for_edges()};
+  for (const std::int64_t extent : row) x.push_back(extent);
+  std::int64_t rows = draft.one_in(2) ? x[0] : rows_for_edges();
+  draft.maybe_empty(edges);
+  if (edges == 0 && draft.one_in(2)) *draft.pick({&rows, &x[0]}) = 0;
+  if (rank > 1) draft.maybe_empty(x[rank - 1]);
+
+  draft.set("x", x);
+  draft.set("rows", rows);
+  draft.set("edges", edges);
+  draft.set("weight_axes", draft.between(0, rank));
+  draft.set("dtype", draft.float_type());
+  draft.set("reduction", draft.pick({"none", "add", "add", "mul", "min", "max", "mean"}));
+  draft.set("deterministic", draft.one_in(3));
+  draft.set("exclude_self", draft.one_in(2));
+  draft.set("whole_data", draft.one_in(2));
+  draft.set("values", draft.pick({"normal", "normal", "integers", "extreme"}));
+  draft.set("targets", draft.pick({"uniform", "uniform", "skewed", "sorted", "hub", "single"}));
+  draft.set("index_dtype", draft.pick({"int32", "int64"}));
+  draft.set("negative", draft.one_in(3));
+  return draft.line();
+}
+
 }  // namespace opwright

@@ -14,6 +14,7 @@ std::int64_t number_from_environment(const char* name, std::int64_t otherwise);
 std::string group_norm_problem(std::uint64_t seed);
 std::string crop_and_resize_problem(std::uint64_t seed);
 std::string scatter_elements_problem(std::uint64_t seed);
+std::string gather_scatter_problem(std::uint64_t seed);
 std::string nms_problem(std::uint64_t seed);
 std::string deformable_attention_problem(std::uint64_t seed);
 std::string deformable_convolution_problem(std::uint64_t seed);

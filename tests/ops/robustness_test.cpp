@@ -60,6 +60,8 @@ TEST_P(Robustness, WhatIsDeterministicGivesTheSameBitsAHundredTimes) {
       workload_of("scatter_elements", scatter + R"(, "reduction": "mean", "indices": "rows", )"
                                                 R"("index_layout": "expanded")"),
       workload_of("scatter_elements", scatter + R"(, "reduction": "none")"),
+      workload_of("gather_scatter", R"("x": [300, 16], "edges": 9000, "targets": "skewed", )"
+                                    R"("weight_axes": 1, "deterministic": true)"),
       workload_of("nms", R"("batch": 2, "boxes": 900, "classes": 9, "scores": "few_values")"),
       workload_of("deformable_attention", R"("batch": 1, "levels": [[9, 12], [5, 6]], "heads": 4, )"
                                           R"("head_size": 16, "points": 4)"),

@@ -1,5 +1,3 @@
-#include <gmock/gmock.h>
-
 #include "ops/checks.hpp"
 
 namespace opwright {
@@ -7,19 +5,6 @@ namespace {
 
 class ScatterElements : public DeviceTest {
  protected:
-  /// The workload's oracle says what the output is without the bad updates.
-  static void expect_bad_index_reported(const Workload& workload) {
-    Trial trial(workload.op, workload.test);
-    for (const Plan& plan : every_plan(trial, device())) {
-      SCOPED_TRACE(describe(trial, plan));
-      Rig rig(trial, plan);
-      EXPECT_THAT([&] { rig.run(plan); },
-                  testing::ThrowsMessage<Error>(testing::HasSubstr("indices")));
-      EXPECT_NO_THROW(check_errors(device())) << "it was reported twice";
-      EXPECT_EQ(rig.verdict(), "");
-    }
-  }
-
   /// The reference's output for inputs that `repair` has changed.
   static Oracle reference_after(
       const std::function<void(Tensor& indices, Tensor& updates)>& repair) {
@@ -97,7 +82,7 @@ TEST_P(ScatterElements, OneBadIndexIsReportedOnce) {
         set_element(indices, kPlace, 0);
         set_element(updates, kPlace, 0);
       });
-      expect_bad_index_reported(workload);
+      expect_bad_index_reported(workload, device(), "indices");
     }
   }
 }
@@ -119,19 +104,17 @@ TEST_P(ScatterElements, ARowOfBadIndicesIsReportedOnce) {
           --indices.shape[0];
           --updates.shape[0];
         });
-        expect_bad_index_reported(workload);
+        expect_bad_index_reported(workload, device(), "indices");
       }
     }
   }
 }
 
 TEST_P(ScatterElements, EveryIndexIntoAnEmptyAxisIsBad) {
-  expect_bad_index_reported([] {
-    Workload workload = workload_of("scatter_elements", R"("data": [0, 4], "updates": [3, 4])");
-    workload.test.oracle = reference_after(
-        [](Tensor& indices, Tensor& updates) { indices.shape[0] = updates.shape[0] = 0; });
-    return workload;
-  }());
+  Workload workload = workload_of("scatter_elements", R"("data": [0, 4], "updates": [3, 4])");
+  workload.test.oracle = reference_after(
+      [](Tensor& indices, Tensor& updates) { indices.shape[0] = updates.shape[0] = 0; });
+  expect_bad_index_reported(workload, device(), "indices");
 }
 
 OPWRIGHT_ON_EVERY_DEVICE(ScatterElements);

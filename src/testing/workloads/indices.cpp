@@ -1,6 +1,6 @@
 #include "testing/workloads/indices.hpp"
 
-#include <cmath>
+#include "testing/workloads/reductions.hpp"
 
 namespace opwright::scatter_elements_op {
 namespace {
@@ -55,16 +55,13 @@ Dims IndexPattern::strides_of(const std::string& layout, const Dims& shape) cons
 double IndexPattern::heaviest_load() const {
   const auto positions = static_cast<double>(desc_.shape[axis_]);
   if (name_ == "single") return positions;
-  const double share = std::pow(std::max(targets_, {1}), name_.starts_with("skewed") ? -0.25 : -1);
-  return std::min(positions, 2 * share * positions + 32);
+  return heaviest_drawn_load(positions, targets_, name_.starts_with("skewed"));
 }
 
 Tensor IndexPattern::make_distinct(DType dtype) const {
   const bool is_skewed = name_.starts_with("skewed");
   Tensor distinct = make_tensor({dtype, distinct_shape(desc_.shape)}, [&](std::int64_t i) {
-    const double u = random_.uniform(i);
-    const auto target =
-        static_cast<std::int64_t>((is_skewed ? u * u * u * u : u) * static_cast<double>(targets_));
+    const std::int64_t target = drawn_row(random_.uniform(i), targets_, is_skewed);
     return negative_ && random_.bits(i) % 2 == 0 ? target - targets_ : target;
   });
   if (name_ == "sorted_rows") {
