@@ -8,9 +8,11 @@
 namespace gather_scatter_op {
 namespace {
 
-// Totals are hit at random, so they should stay in the second-level cache as x streams through it.
-constexpr std::int64_t kLargestTile = 32 << 10;
+// Totals are hit at random, so they are best in the first-level cache. They move to the second
+// where bucketing would otherwise write to too many places.
 constexpr std::int64_t kSmallestTile = 4 << 10;
+constexpr std::int64_t kLargestTile = 64 << 10;
+constexpr std::int64_t kMostTiles = 1024;
 constexpr std::int64_t kLargestDirectTile = 256 << 10;
 // Enough to keep the threads of a large CPU even.
 constexpr std::int64_t kTasks = 64;
@@ -37,7 +39,7 @@ int choose_tile_bits(const Problem& problem, const Target& target) {
   if (forced == "direct" || (forced != "buckets" && prefers_direct(problem, totals)))
     return kAllRowsBits;
   const std::int64_t size =
-      cpu::tile_size(target, std::clamp(totals / kTasks, kSmallestTile, kLargestTile));
+      cpu::tile_size(target, std::clamp(totals / kMostTiles, kSmallestTile, kLargestTile));
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size / width) | 1)) - 1;
 }
 

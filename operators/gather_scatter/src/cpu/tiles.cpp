@@ -6,6 +6,8 @@
 #define HWY_TARGET_INCLUDE "cpu/tiles.cpp"
 #include <hwy/foreach_target.h>
 
+#include <bit>
+
 #include <opwright/sdk/cpu/reduction-inl.hpp>
 
 HWY_BEFORE_NAMESPACE();
@@ -17,7 +19,7 @@ using namespace opwright::cpu::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 
 // About how many cache lines of x are asked for before they are needed.
-constexpr std::int64_t kLinesAhead = 64;
+constexpr std::int64_t kLinesAhead = 128;
 
 // Calls `body(d, start)` for vectors that cover [0, length), ending in ever narrower ones. Unlike
 // masked stores, theirs can be forwarded to the next edge's loads.
@@ -68,42 +70,65 @@ HWY_INLINE void walk(const T* x, std::int64_t width, float* totals, std::span<co
 }
 
 template <typename T, Reduction kReduction>
+void add_whole_rows(const T* x, std::int64_t width, float* totals, std::span<const Edge> edges) {
+  if (width == 1) {
+    // So short a loop has many loads in flight by itself.
+    for (const Edge& edge : edges)
+      combine_scaled<kReduction>(totals + edge.row, x + edge.source, 1, edge.weight);
+    return;
+  }
+  walk(
+      x, width, totals, edges, [](const Edge& /*edge*/) {},
+      [=](float* to, const T* row, const Edge& edge)
+          OPWRIGHT_INLINE { combine_scaled<kReduction>(to, row, width, edge.weight); });
+}
+
+// The weights of the vector at `start`, which holds whole heads of 2 to the power `bits` columns.
+template <typename D, typename T>
+HWY_INLINE hn::Vec<D> spread_weights(D d, const T* weights, std::int64_t start, int bits) {
+  if (bits == 0) return load(d, weights + start);
+  const hn::RebindToSigned<D> ints;
+  const auto heads = hn::IndicesFromVec(d, hn::ShiftRightSame(hn::Iota(ints, 0), bits));
+  return hn::TableLookupLanes(load(d, weights + (start >> bits), kLanesOf<D> >> bits), heads);
+}
+
+template <typename T, Reduction kReduction>
+void add_heads(const Problem& problem, const T* x, const T* weights, float* totals,
+               std::span<const Edge> edges) {
+  const std::int64_t width = problem.width;
+  const std::int64_t heads = problem.heads;
+  const std::int64_t head_size = problem.head_size();
+  const bool fills_vectors = kLanesOf<decltype(kFloats)> % (2 * head_size) == 0;
+  const int bits = std::countr_zero(static_cast<std::uint64_t>(head_size));
+  const auto ask = [=](const Edge& edge) OPWRIGHT_INLINE {
+    prefetch(weights, edge.number * heads, std::min(heads, kLinesAhead * kLineElements<T>));
+  };
+  walk(x, width, totals, edges, ask,
+       [=](float* to, const T* row, const Edge& edge) OPWRIGHT_INLINE {
+         const T* own = weights + edge.number * heads;
+         if (fills_vectors) {
+           return combine_run<kReduction>(to, row, width,
+                                          [=](auto d, std::int64_t start) OPWRIGHT_INLINE {
+                                            return spread_weights(d, own, start, bits);
+                                          });
+         }
+         for (std::int64_t at = 0; at < width; at += head_size) {
+           const float weight = hn::GetLane(load(hn::CappedTag<float, 1>(), own++));
+           combine_scaled<kReduction>(to + at, row + at, head_size, weight);
+         }
+       });
+}
+
+template <typename T, Reduction kReduction>
 void add(const Problem& problem, const Pointers& pointers, const Tile& tile,
          std::span<const Edge> edges) {
   if (needs_counts(problem)) {
     for (const Edge& edge : edges) ++tile.counts[edge.row];
   }
   const auto* x = static_cast<const T*>(pointers.x);
-  const auto* weights = static_cast<const T*>(pointers.weights);
-  const std::int64_t width = problem.width;
-  const std::int64_t heads = problem.heads;
-  const std::int64_t head_size = problem.head_size();
-  const auto ask_for_weights = [=](const Edge& edge) OPWRIGHT_INLINE {
-    prefetch(weights, edge.number * heads, std::min(heads, kLinesAhead * kLineElements<T>));
-  };
-  if (heads <= 1) {
-    walk(
-        x, width, tile.totals, edges, [](const Edge& /*edge*/) {},
-        [=](float* totals, const T* row, const Edge& edge)
-            OPWRIGHT_INLINE { combine_scaled<kReduction>(totals, row, width, edge.weight); });
-  } else if (head_size == 1) {
-    walk(x, width, tile.totals, edges, ask_for_weights,
-         [=](float* totals, const T* row, const Edge& edge) OPWRIGHT_INLINE {
-           const T* own = weights + edge.number * heads;
-           combine_run<kReduction>(totals, row, width, [=](auto d, std::int64_t i) OPWRIGHT_INLINE {
-             return load(d, own + i);
-           });
-         });
-  } else {
-    walk(x, width, tile.totals, edges, ask_for_weights,
-         [=](float* totals, const T* row, const Edge& edge) OPWRIGHT_INLINE {
-           const T* own = weights + edge.number * heads;
-           for (std::int64_t at = 0; at < width; at += head_size) {
-             const float weight = hn::GetLane(load(hn::CappedTag<float, 1>(), own++));
-             combine_scaled<kReduction>(totals + at, row + at, head_size, weight);
-           }
-         });
-  }
+  if (problem.heads <= 1)
+    return add_whole_rows<T, kReduction>(x, problem.width, tile.totals, edges);
+  add_heads<T, kReduction>(problem, x, static_cast<const T*>(pointers.weights), tile.totals, edges);
 }
 
 template <typename T>
