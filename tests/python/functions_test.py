@@ -79,6 +79,19 @@ def test_scatter_elements_leaves_data_alone(kind):
     assert kind.numpy(data).tolist() == [[1, 1, 1], [1, 1, 1]]
 
 
+def test_gather_scatter_takes_every_option(kind):
+    data = kind.array(np.array([7, 9], np.float32))
+    x = kind.array(np.arange(6, dtype=np.float32).reshape(3, 2))
+    sources, targets = kind.array(np.array([[0, -1], [1, 1]]))
+    weights = kind.array(np.array([3, 2], np.float32))
+    summed = opwright.gather_scatter(data, x, sources, targets)
+    assert kind.numpy(summed).tolist() == [[7, 7], [13, 15]]
+    mean = opwright.gather_scatter(
+        data, x, sources, targets, weights, reduction="mean", include_self=False, deterministic=True
+    )
+    assert kind.numpy(mean).tolist() == [[7, 7], [4, 6.5]]
+
+
 def test_other_strides_give_the_same_result(kind):
     x = normal(2, 8, 10)
     assert_close(

@@ -25,7 +25,7 @@ _left_alone: "weakref.WeakKeyDictionary[torch.nn.Module, str]" = weakref.WeakKey
 
 
 def accelerate(model: ModelT) -> ModelT:
-    """Makes `model` run its group norms and its detection operators on our kernels.
+    """Makes `model` run its group norms, detection operators and message passing on our kernels.
 
     A module, or an object that holds modules, is changed in place, and traced by its first call.
     Its weights are not touched. For a `torch.export.ExportedProgram`, this returns a new one.

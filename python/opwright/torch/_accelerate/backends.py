@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from torch.fx import GraphModule, Node
 
 from opwright.torch._accelerate import substitution
@@ -74,6 +75,8 @@ class Backend:
             if refusal.is_news and not watcher.accounts():
                 warnings.warn(f"opwright cannot rewrite a graph, because {refusal}", stacklevel=1)
             return self._fall_back(graph, inputs, watcher, str(refusal))
+        if outcome.is_empty:  # Dynamo's own graph has fewer steps, and writes in place.
+            return _recorded(self._compile(graph, inputs), watcher.expect(outcome))
 
         written = lowering.written_inputs(lowered)
         in_order = _with_substitutes(graph, watcher, _OVERLAP) if written else None
@@ -123,7 +126,8 @@ def _all_nodes(graph: GraphModule) -> list[Node]:
 
 
 def _is_sign(node: Node) -> bool:
-    return family(node) in SIGNS
+    method = getattr(torch.Tensor, node.target, None) if node.op == "call_method" else None
+    return (method or family(node)) in SIGNS
 
 
 def _is_norm(node: Node) -> bool:

@@ -38,6 +38,7 @@ class Report:
     unfused: dict[str, str] = dataclasses.field(default_factory=dict)
     left_alone: dict[str, str] = dataclasses.field(default_factory=dict)
     detection: dict[str, str] = dataclasses.field(default_factory=dict)
+    scatters: dict[str, str] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         lines = []
@@ -47,12 +48,13 @@ class Report:
             counts = collections.Counter(map(str, self.norms.values()))
             lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
             lines.append(f"{len(self.channels_last)} convolutions run channels last")
-        elif "" not in self.left_alone and not self.detection:
+        elif "" not in self.left_alone and not self.detection and not self.scatters:
             lines.append("No group norm has run")
-        if self.detection:
-            lines.append(f"{len(self.detection)} detection operators run on opwright")
-            counts = collections.Counter(self.detection.values())
-            lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
+        for name, kinds in (("detection operators", self.detection), ("scatters", self.scatters)):
+            if kinds:
+                lines.append(f"{len(kinds)} {name} run on opwright")
+                counts = collections.Counter(kinds.values())
+                lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
         lines += _by_reason(self.unfused, "Not fused as a whole")
         lines += _by_reason(self.left_alone, "Left alone")
         return "\n".join(lines)
@@ -98,6 +100,11 @@ class Outcome:
     reason: str | None = None
     last_time: int = 0
     detection: dict[Site, str] = dataclasses.field(default_factory=dict)
+    scatters: dict[Site, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.norms or self.detection or self.scatters)
 
     def happened(self) -> None:
         self.last_time = next(_clock)
@@ -143,6 +150,13 @@ def report_on(
             return name
         return f"{name}:{function}" + (f"_{site.ordinal}" if site.ordinal else "")
 
+    def by_name(kinds: Mapping[Site, str]) -> dict[str, str]:
+        return {
+            names[site.module] + (f":{site.ordinal}" if site.ordinal else ""): kind
+            for site, kind in kinds.items()
+            if site.module in names
+        }
+
     report = Report(left_alone=left_alone)
     histories = {name: account.history() for name, account in accounts.items()}
     for outcome in sorted(set(itertools.chain(*histories.values())), key=_time):
@@ -152,10 +166,8 @@ def report_on(
         for site in outcome.channels_last:
             if site.module in names:
                 report.channels_last.add(name_of(site, torch.nn.Conv2d, "conv2d"))
-        for site, kind in outcome.detection.items():
-            if site.module in names:
-                name = names[site.module] + (f":{site.ordinal}" if site.ordinal else "")
-                report.detection[name] = kind
+        report.detection.update(by_name(outcome.detection))
+        report.scatters.update(by_name(outcome.scatters))
     for name, history in histories.items():
         is_norm = isinstance(parts[name], torch.nn.GroupNorm)
         if history and not is_norm and (reason := history[-1].reason):

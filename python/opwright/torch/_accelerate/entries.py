@@ -4,6 +4,7 @@ The best way is one rewritten graph for the whole call. Where that cannot be, th
 is written, and the modules inside it choose again. At the bottom, a norm is replaced alone.
 """
 
+import functools
 import itertools
 import types
 import weakref
@@ -15,6 +16,7 @@ from torch import nn
 
 from opwright.torch._accelerate import backends, internals, joining, marks, substitution
 from opwright.torch._accelerate.changes import GRADIENT, Account, Norm, Site
+from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS
 from opwright.torch._accelerate.signs import Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
 
@@ -28,7 +30,7 @@ def install(model: nn.Module) -> bool:
 
     Any module with a norm in it may be where a call starts, as a VAE's decoder is.
     """
-    search = Search()
+    search = Search(SIGNS)
     depths: dict[nn.Module, int] = {}
 
     def visit(module: nn.Module) -> int:
@@ -89,6 +91,11 @@ class Entry:
             return internals.call_as_written(module)(*args, **kwargs)
         return self._run(args, kwargs)
 
+    @functools.cached_property
+    def _may_call_norm(self) -> bool:
+        """Only norms are replaced without a trace, and looking out for them slows every call."""
+        return self.has_own_sign and Search(NORM_SIGNS).has_own_sign(self.module)
+
     def accounts(self) -> list[Account]:
         """Its own, and those of the entries inside it."""
         return [entry.account for entry in map(marks.entry_of, self.module.modules()) if entry]
@@ -115,13 +122,13 @@ class Entry:
         return any(isinstance(tensor, torch.Tensor) and tensor.requires_grad for tensor in tensors)
 
     def _run_with_gradient(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.has_own_sign:
+        if self._may_call_norm:
             self.account.note_norm(Site(id(self.module)), Norm(left_because=GRADIENT))
         return internals.call_as_written(self.module)(*args, **kwargs)
 
     def _run_as_written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = internals.call_as_written(self.module)
-        if not self.has_own_sign:
+        if not self._may_call_norm:
             return call(*args, **kwargs)
         with substitution.within(self.module, self.account):
             return call(*args, **kwargs)

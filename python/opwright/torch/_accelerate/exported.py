@@ -37,7 +37,7 @@ def rewritten(program: ExportedProgram) -> ExportedProgram:
     rewrite = apply(PATTERNS_FOR_COMPILERS, graph)
     norms = rewrite.outcome.norms.values()
     reasons = sorted({norm.left_because for norm in norms if norm.left_because})
-    if reasons or not (norms or rewrite.outcome.detection):
+    if reasons or rewrite.outcome.is_empty:
         reason = " or ".join(reasons) or "its graph has none outside higher-order operators"
         warnings.warn(f"opwright leaves group norms to PyTorch, because {reason}", stacklevel=3)
 

@@ -10,31 +10,29 @@ import inspect
 import itertools
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from torch import nn
+from torch import Tensor, nn
 
-from opwright.torch._accelerate.patterns import SIGNS
-
-_SIGN_NAMES = {getattr(sign, "__name__", "") for sign in SIGNS}
-_SIGN_CLASSES = tuple(sign for sign in SIGNS if isinstance(sign, type))
 _UNSEARCHED_PACKAGES = {"torch", "numpy", "opwright", *sys.stdlib_module_names}
 
 
 class Search:
     """Remembers what it has read, so it serves one model."""
 
-    def __init__(self) -> None:
+    def __init__(self, signs: Sequence[object]) -> None:
+        self._signs = signs
+        self._classes = tuple(sign for sign in signs if isinstance(sign, type))
         self._verdicts: dict[tuple[object, ...], bool] = {}
 
     def has_own_sign(self, module: nn.Module) -> bool:
-        if isinstance(module, _SIGN_CLASSES):
+        if isinstance(module, self._classes):
             return True
         attached = [part for part in vars(module).values() if _is_helper(part)]
         key = (type(module), *(type(part) if _is_object(part) else id(part) for part in attached))
         if key not in self._verdicts:
             starts = [*_methods(type(module), ["forward"]), *attached]
-            self._verdicts[key] = _reaches_sign(starts, type(module))
+            self._verdicts[key] = _reaches_sign(starts, type(module), self._signs)
         return self._verdicts[key]
 
 
@@ -46,7 +44,8 @@ def _is_object(part: object) -> bool:
     return not (inspect.isroutine(part) or isinstance(part, type | functools.partial))
 
 
-def _reaches_sign(starts: list[object], owner: type) -> bool:
+def _reaches_sign(starts: list[object], owner: type, signs: Sequence[object]) -> bool:
+    names = {getattr(sign, "__name__", "") for sign in signs}
     seen: dict[int, object] = {}
     pending = [(start, owner) for start in starts]
     while pending:
@@ -54,7 +53,7 @@ def _reaches_sign(starts: list[object], owner: type) -> bool:
         if id(item) in seen:
             continue
         seen[id(item)] = item
-        if any(item is sign for sign in SIGNS):
+        if any(item is sign for sign in signs):
             return True
         if isinstance(item, types.MethodType | staticmethod | classmethod):
             pending.append((item.__func__, owner))
@@ -63,7 +62,7 @@ def _reaches_sign(starts: list[object], owner: type) -> bool:
         elif isinstance(item, types.FunctionType):
             pending += [(part, owner) for part in _enclosed(item) if _is_helper(part)]
             if _is_searched(item.__globals__.get("__name__")):
-                if any(map(_names_a_sign, _code_in(item.__code__))):
+                if any(_names_a_sign(code, names) for code in _code_in(item.__code__)):
                     return True
                 pending += [(part, owner) for part in _named_by(item, owner) if _is_helper(part)]
         elif isinstance(item, type):
@@ -111,15 +110,15 @@ def _code_in(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _code_in(constant)
 
 
-def _names_a_sign(code: types.CodeType) -> bool:
-    """`F.group_norm` does. `self.group_norm` does not: it is a module, or often None."""
-    if _SIGN_NAMES.isdisjoint(code.co_names):
+def _names_a_sign(code: types.CodeType, names: set[str]) -> bool:
+    """`F.group_norm` and `out.index_add_` do. `self.group_norm` is a module, or often None."""
+    if names.isdisjoint(code.co_names):
         return False
     parameters = code.co_varnames[: code.co_argcount]
     return any(
-        use.argval in _SIGN_NAMES and _last(receiver.argval) not in parameters
+        hasattr(Tensor, use.argval) or _last(receiver.argval) not in parameters
         for receiver, use in itertools.pairwise(dis.get_instructions(code))
-        if use.opcode in dis.hasname
+        if use.opcode in dis.hasname and use.argval in names
     )
 
 

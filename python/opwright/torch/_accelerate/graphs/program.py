@@ -12,6 +12,8 @@ import torch
 from torch.fx import GraphModule, Node, map_arg
 from torch.nn import functional
 
+from opwright.torch._accelerate.graphs.index_errors import with_pytorchs_errors
+
 aten = torch.ops.aten
 
 # The commonest operators' own bindings, which take the same arguments and half as long to call.
@@ -120,7 +122,7 @@ def _function_of(node: Node, graph: GraphModule) -> Any:
         return lambda receiver, /, *args, **kwargs: getattr(receiver, name)(*args, **kwargs)
     if node.op == "call_module":
         return graph.get_submodule(node.target)
-    return _BINDINGS.get(node.target, node.target)
+    return with_pytorchs_errors(node, _BINDINGS.get(node.target, node.target))
 
 
 def _getter(places: list[int]) -> Callable[[list[Any]], Any]:

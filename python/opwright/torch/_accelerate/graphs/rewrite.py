@@ -53,6 +53,7 @@ class Rewrite:
         self.norm_sites = Sites(owner)
         self.convolution_sites = Sites(owner)
         self._detection_sites = Sites(owner)
+        self._scatter_sites = Sites(owner)
         # What a pattern has added once, for all of its later matches to use.
         self.shared: dict[Any, Any] = {}
         self.layouts = layouts.Layouts(graph)
@@ -65,6 +66,9 @@ class Rewrite:
 
     def note_detection(self, node: Node, kind: str) -> None:
         self.outcome.detection[self._detection_sites.of(node)] = kind
+
+    def note_scatter(self, node: Node, kind: str) -> None:
+        self.outcome.scatters[self._scatter_sites.of(node)] = kind
 
     @contextlib.contextmanager
     def before(self, node: Node) -> Iterator[None]:
