@@ -1,10 +1,12 @@
 """Other people's architectures, exported to ONNX by both of PyTorch's exporters."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import graph_networks
 import torch
 import transformers
 from architectures import unet, vae_decoder
@@ -95,14 +97,10 @@ def wav2vec2(small: bool) -> Subject:
     return Subject(module, {"audio": audio}, {"audio": {0: "batch", 1: "samples"}})
 
 
-def graph_sage(small: bool) -> Subject:
-    # PyTorch Geometric 2.8 calls torch.jit.script on import, and PyTorch 2.16 has dropped it.
-    vars(torch.jit).setdefault("script", lambda definition: definition)
-    from torch_geometric.nn import GraphSAGE
-
+def graph_network(name: str, small: bool) -> Subject:
     nodes, edges, features = (50, 300, 16) if small else (20_000, 200_000, 128)
     inputs = {"x": torch.randn(nodes, features), "edge_index": torch.randint(nodes, (2, edges))}
-    module = GraphSAGE(features, features, num_layers=3, out_channels=10)
+    module = graph_networks.build(name, features, out_channels=10)
     return Subject(module, inputs, {"x": {0: "nodes"}, "edge_index": {1: "edges"}})
 
 
@@ -110,7 +108,7 @@ SUBJECTS: dict[str, Callable[[bool], Subject]] = {
     "vae": vae,
     "unet": denoiser,
     "wav2vec2": wav2vec2,
-    "graphsage": graph_sage,
+    **{name: functools.partial(graph_network, name) for name in graph_networks.MODELS},
 }
 
 

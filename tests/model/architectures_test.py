@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from support import operators, run
+from support import run
 
 torch = pytest.importorskip("torch", reason="`make test-models` installs PyTorch and runs these")
 
@@ -78,15 +78,47 @@ def test_other_ranks(folder, exporter, shape, affine):
     assert_every_norm_is_replaced(subject, optimized(folder, subject, exporter))
 
 
-@pytest.mark.parametrize("exporter", EXPORTERS)
-def test_message_passing_never_expands_its_indices(folder, exporter):
-    result = optimized(folder, make_subject("graphsage", small=True), exporter)
-    assert (
-        result.operators["our ScatterElements_opwright"]
-        == operators(onnx.load(result.source))["ScatterElements"]
-    )
-    assert "3  Expand + ScatterElements" in result.report
-    graph = onnx.shape_inference.infer_shapes(result.model).graph
-    types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
-    expanded = [types.get(node.output[0]) for node in graph.node if node.op_type == "Expand"]
-    assert onnx.TensorProto.INT64 not in expanded
+# The newer exporter cannot follow GAT's data-dependent number of edges.
+@pytest.mark.parametrize(
+    "name, exporter, pattern",
+    [("graphsage", exporter, "gather + scatter") for exporter in EXPORTERS]
+    + [("gcn", exporter, "gather + Mul + scatter") for exporter in EXPORTERS]
+    + [("gat", "torchscript", "gather + Mul + scatter")],
+)
+def test_message_passing_stores_no_messages(folder, name, exporter, pattern):
+    result = optimized(folder, make_subject(name, small=True), exporter)
+    assert f"3  {pattern}\n" in result.report
+    assert "ScatterElements" not in result.operators
+    graph = result.model.graph
+    gathered = {node.input[0] for node in graph.node if node.op_type == "Gather"}
+    assert not gathered & {node.input[1] for node in graph.node if node.op_type == "GatherScatter"}
+
+
+class Spelled(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x, edges):
+        return self.function(x, edges[0], edges[1])
+
+
+def by_elements(x, sources, targets):
+    messages = x.gather(0, sources[:, None].expand(-1, 8))
+    return x.scatter_add(0, targets[:, None].repeat(1, 8), messages)
+
+
+# The older exporter writes index_add and index_put with no reduction, and so gets them wrong.
+@pytest.mark.parametrize(
+    "function, exporter, pattern",
+    [
+        *((by_elements, exporter, "gather + scatter") for exporter in EXPORTERS),
+        (lambda x, s, t: torch.zeros_like(x).index_add(0, t, x[s]), "dynamo", "gather + scatter"),
+        (lambda x, s, t: x.index_add(0, t, x[s].relu()), "dynamo", "ScatterND by rows"),
+        (lambda x, s, t: x.index_put((t,), x[s] * s[:, None], True), "dynamo", "gather + Mul"),
+    ],
+)
+def test_other_spellings_of_message_passing(folder, function, exporter, pattern):
+    inputs = {"x": torch.randn(20, 8), "edges": torch.randint(20, (2, 90))}
+    subject = Subject(Spelled(function), inputs, {"x": {0: "nodes"}, "edges": {1: "edges"}})
+    assert f"1  {pattern}" in optimized(folder, subject, exporter).report

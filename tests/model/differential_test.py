@@ -18,6 +18,9 @@ PATTERNS = (
     "Add + group norm",
     "Add for each channel + group norm",
     "Expand + ScatterElements",
+    "gather + scatter",
+    "gather + Mul + scatter",
+    "ScatterND by rows",
     "crop and resize",
 )
 

@@ -92,6 +92,7 @@ class Builder:
 
     def steps(self, x, count):
         choices = [self.norm] * 4 + [self.scatter] * 2 + [self.resize] * 3 + [self.crop]
+        choices += [self.messages] * 2
         if self.depth < 2:
             choices += [self.branch, self.loop, self.call, self.call]
         for _ in range(count):
@@ -202,6 +203,40 @@ class Builder:
             )
             x = self.tensor(name, x.shape)
         return x
+
+    def row_indices(self, x):
+        """Three for each sample of x, whatever its batch, as a column."""
+        batch = self.node("Squeeze", self.node("Shape", x.name, end=1), [0])
+        numbers = self.node("Range", np.int64(0), self.node("Mul", batch, np.int64(3)), np.int64(1))
+        for _ in range(2):
+            shifted = self.node("Mul", numbers, self.numbers.integers(1, 9))
+            rows = self.node("Mod", shifted, self.node("Max", batch, np.int64(1)))
+            yield self.node("Unsqueeze", rows, [1])
+
+    def messages(self, x):
+        sources, targets = self.row_indices(x)
+        if self.chance(0.5):
+            name = self.node("GatherND", x.name, sources)
+        else:
+            name = self.node("Gather", x.name, self.node("Squeeze", sources, [1]))
+        updates = self.tensor(name, x.resized(0, 3 * x.shape[0]))
+        if self.chance(0.6):
+            edges = self.node("Cast", self.node("Unsqueeze", targets, [2, 3]), to=TensorProto.FLOAT)
+            shape = self.random.choice([(1,), (8, 1, 1), (8, 1, 1), (1, 1, 1)])
+            weights = self.node("Cos", self.node("Add", edges, self.weights(*shape)))
+            weights = weights if self.chance(0.8) else self.weights(*shape)
+            updates = self.tensor(self.either_way("Mul", updates.name, weights), updates.shape)
+        if self.chance(0.2):
+            updates = self.tensor(self.node("Tanh", updates.name), updates.shape)
+        data = self.node("ConstantOfShape", self.node("Shape", x.name))
+        data, op_type = self.random.choice([data, x.name]), "ScatterND"
+        if self.chance(0.6):
+            column = self.node("Unsqueeze", targets, [2, 3])
+            targets = self.node("Expand", column, self.node("Shape", updates.name))
+            op_type = "ScatterElements"
+        reduction = self.random.choice(["add", "add", "min", "max"])
+        name = self.node(op_type, data, targets, updates.name, reduction=reduction)
+        return self.tensor(self.node("Add", name, x.name), x.shape)
 
     def crop(self, x):
         if self.is_empty:

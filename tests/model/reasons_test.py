@@ -27,7 +27,8 @@ def reasons(folder, model, runtime="onnxruntime"):
         ("y = InstanceNormalization(x, ones, ones)", "", "a scale or a bias of its own"),
         ("y = LayerNormalization(x, ones)", "", "LayerNormalization: of the norms, only group"),
         (ARITHMETIC, "", "ReduceMean: a norm that is written as arithmetic"),
-        ("y = ScatterND(x, i, x)", ", int64[N,1] i", "ScatterND: of the scatters, only"),
+        ("y = ScatterND(x, i, x)", ", int64[N,1] i", "ScatterND: it has no reduction"),
+        ("y = TensorScatter(x, x)", "", "TensorScatter: of the scatters, only"),
         (
             'y = ScatterElements<reduction = "mean">(x, i, x)',
             ", int64[N,8,H,W] i",

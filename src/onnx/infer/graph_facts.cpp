@@ -16,6 +16,19 @@ FactsList values_of(const GraphFacts& facts, const Names& names) {
   return values;
 }
 
+// Which of an If's subgraphs always runs, as where an exporter asks whether a tensor is a scalar.
+std::optional<std::size_t> settled_branch(const Node& node, const FactsList& inputs) {
+  const std::optional<Ints> condition = inputs.empty() ? std::nullopt : inputs[0].integers();
+  if (!condition || condition->size() != 1 || inputs[0].rests_on_declarations) return std::nullopt;
+  const std::string_view name = condition->front() != 0 ? "then_branch" : "else_branch";
+  if (node.attributes.size() != 2) return std::nullopt;
+  for (const std::size_t place : {0, 1}) {
+    const Attribute& branch = node.attributes[place];
+    if (branch.name == name && branch.graph && branch.graphs.empty()) return place;
+  }
+  return std::nullopt;
+}
+
 // Where a graph is met.
 struct Place {
   const std::vector<Opset>& opsets;
@@ -131,8 +144,9 @@ class Inference {
       outputs = call(node, inputs, *function, place);
     } else if (node.is("If") && results.size() == 2 && results[0].size() == results[1].size()) {
       const std::string id = new_id();
+      const std::optional<std::size_t> taken = settled_branch(written, inputs);
       for (std::size_t i = 0; i < results[0].size(); ++i)
-        outputs.push_back(either(results[0][i], results[1][i], id));
+        outputs.push_back(taken ? results[*taken][i] : either(results[0][i], results[1][i], id));
       for (TensorFacts& output : outputs) output.is_fixed = false;
     } else if ((node.is("Loop") || node.is("Scan")) && results.size() == 1) {
       outputs = std::move(results[0]);

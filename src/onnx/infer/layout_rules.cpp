@@ -152,6 +152,25 @@ void gather(const Step& step) {
   step.out.elements = elements;
 }
 
+void gather_nd(const Step& step) {
+  const SymbolicSizes source = step.shape(0);
+  SymbolicSizes target = step.shape(1);
+  need(!target.empty());
+  const std::int64_t batch_axes = step.node.integer("batch_dims", 0);
+  const std::int64_t named_axes = need(target.back().number());
+  need(batch_axes >= 0 && named_axes >= 0 && named_axes <= std::ssize(source) - batch_axes);
+  target.pop_back();
+  target.insert(target.end(), source.begin() + batch_axes + named_axes, source.end());
+  step.out.shape = target;
+}
+
+void non_zero(const Step& step) {
+  step.out.type = Type::int64;
+  const std::int64_t rank = std::ssize(step.shape(0));
+  need(rank > 0);  // Runtimes differ on a scalar.
+  step.out.shape = {rank, SymbolicSize::unknown()};
+}
+
 SymbolicSize slice_length(const SymbolicSize& extent, const SymbolicSize& start,
                           const SymbolicSize& end, const SymbolicSize& stride) {
   if (extent.number() >= 0 && start.number() && end.number() && stride.number() > 0) {
@@ -237,6 +256,8 @@ std::vector<ShapeRule> layout_rules() {
       {"Split", split},
       {"Gather", gather},
       {"GatherElements", [](const Step& step) { step.out.shape = step.shape(1); }},
+      {"GatherND", gather_nd},
+      {"NonZero", non_zero},
       {"Slice", slice},
       {"Tile", tile},
       {"Pad", pad},

@@ -150,12 +150,17 @@ void GraphEditor::remove_orphans() {
   const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
   // What nothing read to begin with is the model's own affair.
   const auto was_read = [&](const std::string& name) { return readers_.contains(name); };
+  const auto is_new = [&](const std::string& name) {
+    return !name.empty() && !producers_.contains(name);
+  };
 
   std::unordered_set<std::string> made;
   std::vector<Node> kept;
   for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
     Names& outputs = node->outputs;
-    if (std::ranges::none_of(outputs, is_needed) && std::ranges::any_of(outputs, was_read))
+    const bool is_added = !outputs.empty() && std::ranges::all_of(outputs, is_new);
+    if (std::ranges::none_of(outputs, is_needed) &&
+        (is_added || std::ranges::any_of(outputs, was_read)))
       continue;
     if (outputs.size() > 1 && optional_outputs_.contains(outputs.back()) &&
         !is_needed(outputs.back()))

@@ -35,7 +35,8 @@ void explain_unmatched(const Rewrite& rewrite, const Node& node) {
           "a norm that is written as arithmetic is not matched");
   if (!is_norm_or_scatter(node) || rewrite.editor.is_claimed(node)) return;
   require(is_standard(node), "there is no pattern for this custom operator");
-  require(!mentions(node, "Scatter"), "of the scatters, only ScatterElements is replaced");
+  require(!mentions(node, "Scatter"),
+          "of the scatters, only ScatterElements and ScatterND are replaced");
   throw Unproved{"of the norms, only group norms are replaced"};
 }
 
