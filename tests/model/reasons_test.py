@@ -23,7 +23,8 @@ def reasons(folder, model, runtime="onnxruntime"):
         ("y = InstanceNormalization(ones, ones, ones)", "", "InstanceNormalization: its rank is"),
         ("y = LayerNormalization(x, ones)", "", "LayerNormalization: of the norm operators, only"),
         (ARITHMETIC, "", "ReduceMean: it is part of a norm whose formula or axes"),
-        ("y = ScatterND(x, i, x)", ", int64[N,1] i", "ScatterND: of the scatters, only"),
+        ("y = ScatterND(x, i, x)", ", int64[N,1] i", "ScatterND: it has no reduction"),
+        ("y = TensorScatter(x, x)", "", "TensorScatter: of the scatters, only"),
         (
             'y = ScatterElements<reduction = "mean">(x, i, x)',
             ", int64[N,8,H,W] i",

@@ -29,7 +29,8 @@ constexpr ProblemMaker kMakers[] = {group_norm_problem,
                                     nms_problem,
                                     deformable_attention_problem,
                                     deformable_convolution_problem,
-                                    roi_align_problem};
+                                    roi_align_problem,
+                                    gather_scatter_problem};
 
 // Memory that ends at a page which faults, so that even a read past the end is caught.
 class FencedMemory {

@@ -35,7 +35,8 @@ void explain_unmatched(const Rewrite& rewrite, const Node& node) {
           "it is part of a norm whose formula or axes are not those of one of ours");
   if (!is_norm_or_scatter(node) || rewrite.editor.is_claimed(node)) return;
   require(is_standard(node), "there is no pattern for this custom operator");
-  require(!mentions(node, "Scatter"), "of the scatters, only ScatterElements is replaced");
+  require(!mentions(node, "Scatter"),
+          "of the scatters, only ScatterElements and ScatterND are replaced");
   throw Unproved{
       "of the norm operators, only GroupNormalization and InstanceNormalization are replaced"};
 }

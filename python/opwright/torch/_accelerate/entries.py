@@ -16,7 +16,7 @@ from torch import nn
 
 from opwright.torch._accelerate import backends, internals, joining, marks, substitution
 from opwright.torch._accelerate.changes import GRADIENT, Account, Site
-from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS
+from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS, SUBSTITUTED_SIGNS
 from opwright.torch._accelerate.signs import Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
 
@@ -91,6 +91,11 @@ class Entry:
             return internals.call_as_written(module)(*args, **kwargs)
         return self._run(args, kwargs)
 
+    @functools.cached_property
+    def _may_substitute(self) -> bool:
+        """Looking out for what can be replaced without a trace slows every call."""
+        return self.has_own_sign and Search(SUBSTITUTED_SIGNS).has_own_sign(self.module)
+
     def accounts(self) -> list[Account]:
         """Its own, and those of the entries inside it."""
         return [entry.account for entry in map(marks.entry_of, self.module.modules()) if entry]
@@ -129,7 +134,7 @@ class Entry:
 
     def _run_as_written(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = internals.call_as_written(self.module)
-        if not self.has_own_sign:
+        if not self._may_substitute:
             return call(*args, **kwargs)
         with substitution.within(self.module, self.account):
             return call(*args, **kwargs)

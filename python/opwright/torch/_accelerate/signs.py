@@ -12,7 +12,7 @@ import sys
 import types
 from collections.abc import Iterable, Iterator, Sequence
 
-from torch import nn
+from torch import Tensor, nn
 
 _UNSEARCHED_PACKAGES = {"torch", "numpy", "opwright", *sys.stdlib_module_names}
 
@@ -111,14 +111,14 @@ def _code_in(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def _names_a_sign(code: types.CodeType, names: set[str]) -> bool:
-    """`F.group_norm` does. `self.group_norm` does not: it is a module, or often None."""
+    """`F.group_norm` and `out.index_add_` do. `self.group_norm` is a module, or often None."""
     if names.isdisjoint(code.co_names):
         return False
     parameters = code.co_varnames[: code.co_argcount]
     return any(
-        use.argval in names and _last(receiver.argval) not in parameters
+        hasattr(Tensor, use.argval) or _last(receiver.argval) not in parameters
         for receiver, use in itertools.pairwise(dis.get_instructions(code))
-        if use.opcode in dis.hasname
+        if use.opcode in dis.hasname and use.argval in names
     )
 
 

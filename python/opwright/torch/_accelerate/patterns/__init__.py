@@ -6,6 +6,8 @@ from opwright.torch._accelerate.patterns import (
     deformable_attention,
     group_norm,
     identities,
+    lone_scatter,
+    message_passing,
     torchvision_operators,
     upsampled_convolution,
     upsampling,
@@ -17,6 +19,8 @@ PATTERNS = (
     identities.PATTERN,
     deformable_attention.PATTERN,
     torchvision_operators.PATTERN,
+    message_passing.PATTERN,
+    lone_scatter.PATTERN,
     group_norm.PATTERN,
     upsampled_convolution.PATTERN,
     upsampling.PATTERN,
@@ -29,3 +33,4 @@ PATTERNS_FOR_COMPILERS = [pattern for pattern in PATTERNS if pattern.helps_compi
 SIGNS = [sign for pattern in PATTERNS for sign in pattern.signs]
 NORM_SIGNS = group_norm.PATTERN.signs
 SUBSTITUTES = [each for pattern in PATTERNS for each in pattern.substitutes]
+SUBSTITUTED_SIGNS = [sign for pattern in PATTERNS if pattern.substitutes for sign in pattern.signs]
