@@ -113,6 +113,6 @@ struct PullKernels {
 };
 
 /// A thread takes 16 bytes of a row, or else one element. `in_flight` is 4 or 8 messages.
-PullKernels pull_kernels(DType dtype, bool has_vectors, int in_flight);
+PullKernels pull_kernels(const Problem& problem, bool has_vectors, int in_flight);
 
 }  // namespace gather_scatter_op

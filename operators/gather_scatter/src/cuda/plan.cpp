@@ -27,7 +27,7 @@ class Pulling {
     const std::int64_t vectors = policy.slice_bytes / vector_bytes;
     const std::int64_t slices = ceil_div(problem.row_bytes(), policy.slice_bytes);
     const std::int64_t blocks = ceil_div(problem.targets.count * vectors, policy.threads);
-    const PullKernels kernels = pull_kernels(problem.dtype, has_vectors, policy.in_flight);
+    const PullKernels kernels = pull_kernels(problem, has_vectors, policy.in_flight);
     pull_ = {kernels.pull, {slices * blocks, policy.threads}, gpu};
     for (const std::int64_t spans : carry_counts(problem, policy))
       folds_.emplace_back(kernels.fold, striding_shape(slices * spans * vectors, gpu), gpu);

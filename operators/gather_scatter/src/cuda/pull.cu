@@ -20,7 +20,7 @@ __device__ void add_level(const PullParams& params, Totals& totals, int level, i
 }
 
 // Only the GPU knows how many spans there are, so a grid of fixed size strides over them.
-template <typename T, int N, int kInFlight>
+template <typename T, int N>
 __global__ void __launch_bounds__(kThreads) fold(const __grid_constant__ PullParams params) {
   const Lists& lists = params.lists;
   const Slices& slices = params.slices;
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(kThreads) fold(const __grid_constant__ PullPar
     const int run_end = lists.starts[owner] + (lists.counts[owner] - lists.capacity);
     const int first = span << lists.span_bits;
     const int length = min(spans_before(run_end, level_bits) - first, 1 << lists.span_bits);
-    Totals<T, N, kInFlight> totals(params, static_cast<int>(column));
+    Totals<T, N, 8> totals(params, static_cast<int>(column));
     add_level(params, totals, params.level, first, first + length);
     totals.store_carry(params.carries.of_level[params.level], span);
   }
@@ -59,7 +59,7 @@ __device__ void add_spills(const PullParams& params, Totals& totals, int first, 
   }
 }
 
-template <typename T, int N, int kInFlight>
+template <typename T, int N, int kInFlight, Form kForm>
 __global__ void __launch_bounds__(kThreads) pull(const __grid_constant__ PullParams params) {
   const Problem& problem = params.problem;
   const Lists& lists = params.lists;
@@ -71,11 +71,13 @@ __global__ void __launch_bounds__(kThreads) pull(const __grid_constant__ PullPar
   if (wide_row >= problem.targets.count || column >= problem.width) return;
 
   const auto row = static_cast<int>(wide_row);
+  const int* bucket = lists.buckets + wide_row * lists.capacity * entry_words(problem);
+  // Its first entries can be on their way while the count is.
+  if (lists.capacity > 0) gpu::prefetch(bucket);
   const int count = lists.counts[row];
-  Totals<T, N, kInFlight> totals(params, static_cast<int>(column));
+  Totals<T, N, kInFlight, kForm> totals(params, static_cast<int>(column));
   if (problem.includes_self || count == 0) totals.start_from_data(row);
-  totals.add_messages(lists.buckets + wide_row * lists.capacity * entry_words(problem), 0,
-                      min(count, lists.capacity));
+  totals.add_messages(bucket, 0, min(count, lists.capacity));
   if (count > lists.capacity) {
     const int first = lists.starts[row];
     add_spills(params, totals, first, first + (count - lists.capacity));
@@ -86,17 +88,21 @@ __global__ void __launch_bounds__(kThreads) pull(const __grid_constant__ PullPar
 }
 
 template <typename T, int N, int kInFlight>
-PullKernels kernels() {
-  return {fold<T, N, kInFlight>, pull<T, N, kInFlight>};
+gpu::KernelFunction<PullParams> pull_for(const Problem& problem) {
+  const bool sums = problem.reduction == Reduction::add || problem.reduction == Reduction::mean;
+  if (!sums || problem.heads > 1) return pull<T, N, kInFlight, Form::any>;
+  return problem.heads == 0 ? pull<T, N, kInFlight, Form::sum>
+                            : pull<T, N, kInFlight, Form::sum_with_one_head>;
 }
 
 }  // namespace
 
-PullKernels pull_kernels(DType dtype, bool has_vectors, int in_flight) {
-  return dispatch_float(dtype, [&]<typename T>(std::type_identity<T>) {
+PullKernels pull_kernels(const Problem& problem, bool has_vectors, int in_flight) {
+  return dispatch_float(problem.dtype, [&]<typename T>(std::type_identity<T>) -> PullKernels {
     constexpr int kLanes = gpu::kVectorSize<T>;
-    if (!has_vectors) return kernels<T, 1, 8>();
-    return in_flight == 8 ? kernels<T, kLanes, 8>() : kernels<T, kLanes, 4>();
+    if (!has_vectors) return {fold<T, 1>, pull<T, 1, 8, Form::any>};
+    return {fold<T, kLanes>,
+            in_flight == 8 ? pull_for<T, kLanes, 8>(problem) : pull_for<T, kLanes, 4>(problem)};
   });
 }
 

@@ -22,13 +22,16 @@ __device__ void with_combination(Reduction reduction, Body body) {
   }
 }
 
+/// What a kernel knows of its call. Knowing more saves registers, so more loads are in flight.
+enum class Form : std::uint8_t { any, sum, sum_with_one_head };
+
 /// One thread's N neighbouring columns of one row, while they accumulate. They are of one head.
-template <typename T, int N, int kInFlight>
+template <typename T, int N, int kInFlight, Form kForm = Form::any>
 class Totals {
  public:
   __device__ Totals(const PullParams& params, int column) : params_(params), column_(column) {
 #pragma unroll
-    for (float& value : values_.lanes) value = identity_of<float>(params.problem.reduction);
+    for (float& value : values_.lanes) value = identity_of<float>(reduction());
   }
 
   __device__ void start_from_data(int row) {
@@ -47,7 +50,6 @@ class Totals {
   /// The messages of entries [first, end), in order. It reads to the ends of their groups.
   __device__ void add_messages(const int* entries, int first, int end) {
     const auto* x = static_cast<const T*>(params_.pointers.x);
-    const int heads = params_.problem.heads;
     const int head = params_.head_size.divide(column_).quotient;
 #pragma unroll 1
     for (int at = first & -kEntryGroup; at < end; at += kInFlight) {
@@ -58,19 +60,19 @@ class Totals {
       for (int k = 0; k < kInFlight; ++k) {
         if (is_listed(k)) rows[k] = Vector::load(x + offset(batch.sources[k]));
       }
-      if (heads > 1) {
+      if (heads() > 1) {
         const auto* weights = static_cast<const T*>(params_.pointers.weights) + head;
 #pragma unroll
         for (int k = 0; k < kInFlight; ++k) {
           if (is_listed(k))
-            batch.tags[k] = Weight::load(weights + std::int64_t{batch.tags[k].words[0]} * heads);
+            batch.tags[k] = Weight::load(weights + std::int64_t{batch.tags[k].words[0]} * heads());
         }
       }
-      with_combination(params_.problem.reduction, [&](auto combine) {
+      with_combination(reduction(), [&](auto combine) {
 #pragma unroll
         for (int k = 0; k < kInFlight; ++k) {
           if (!is_listed(k)) continue;
-          const float weight = heads > 0 ? batch.tags[k][0] : 1.0F;
+          const float weight = heads() > 0 ? batch.tags[k][0] : 1.0F;
 #pragma unroll
           for (int lane = 0; lane < N; ++lane)
             values_.lanes[lane] = combine(values_.lanes[lane], weight * rows[k][lane]);
@@ -89,7 +91,7 @@ class Totals {
 #pragma unroll
       for (int k = 0; k < kCarries; ++k)
         rows[k] = *reinterpret_cast<const Values*>(carries + offset(min(at + k, end - 1)));
-      with_combination(params_.problem.reduction, [&](auto combine) {
+      with_combination(reduction(), [&](auto combine) {
 #pragma unroll
         for (int k = 0; k < kCarries; ++k) {
           if (at + k >= end) continue;
@@ -134,6 +136,15 @@ class Totals {
     Weight tags[kInFlight];
   };
 
+  __device__ Reduction reduction() const {
+    return kForm == Form::any ? params_.problem.reduction : Reduction::add;
+  }
+
+  __device__ int heads() const {
+    if (kForm == Form::any) return params_.problem.heads;
+    return kForm == Form::sum ? 0 : 1;
+  }
+
   __device__ std::int64_t offset(int row) const {
     return std::int64_t{row} * params_.problem.width + column_;
   }
@@ -147,7 +158,7 @@ class Totals {
       const int group = static_cast<unsigned>(at + k) / kEntryGroup;
       int4 sources;
       int4 tags = {};
-      if (entry_words(params_.problem) == 1) {
+      if (heads() == 0) {
         sources = words[group];
       } else {
         const int4 low = words[2 * group];
