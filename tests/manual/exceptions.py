@@ -31,6 +31,7 @@ EXCEPTIONS = {
         "make_sweep.py": Except(shorter={"--count 200": "--count 1 --most-megabytes 1"}),
         "make_chart.py": Except("it needs matplotlib, and every workload's time on an H100"),
     },
+    "docs/cuda-kernels.md": {"--candidates": Except(shorter={"small": "citations"})},
     "docs/detection.md": {
         "--peers": Except(shorter={".csv": ".csv --filter yolo_1"}),
         "side_by_side": Except(shorter={".jsonl": ".jsonl --filter detr_encoder_f32"}),
@@ -44,6 +45,7 @@ EXCEPTIONS = {
     },
     "docs/performance.md": {
         "make bench": Except("it would build again; bench/README.md runs its command"),
+        "graph_networks.py": WHOLE_MODELS,
         "onnx_models.py": WHOLE_MODELS,
         "whole_models.py": WHOLE_MODELS,
     },

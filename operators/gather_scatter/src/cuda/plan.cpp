@@ -93,9 +93,16 @@ class CudaPlan final : public Plan {
 
 class CudaInstance final : public Instance {
  public:
+  explicit CudaInstance(Device device) : device_(device) {}
+
   std::vector<Tunables> candidates(const Tensors& tensors,
                                    const Attributes& attributes) const override {
-    return candidate_tunables(problem_of(tensors, attributes));
+    std::vector<Tunables> candidates = candidate_tunables(problem_of(tensors, attributes));
+    std::erase_if(candidates, [&](const Tunables& tunables) {
+      return plan(tensors, attributes, {device_, tunables})->workspace_size() >
+             workspace_bound(tensors, attributes, device_);
+    });
+    return candidates;
   }
 
   std::unique_ptr<Plan> plan(const Tensors& tensors, const Attributes& attributes,
@@ -104,12 +111,15 @@ class CudaInstance final : public Instance {
     if (problem.width == 0) return std::make_unique<sdk::IdlePlan<Pointers>>();
     return std::make_unique<CudaPlan>(problem, gpu::properties_for(target), target.tunables);
   }
+
+ private:
+  Device device_;
 };
 
 }  // namespace
 
-std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device /*device*/) {
-  return std::make_unique<CudaInstance>();
+std::unique_ptr<Instance> cuda_instance(const Attributes& /*attributes*/, Device device) {
+  return std::make_unique<CudaInstance>(device);
 }
 
 // A sort's four buffers alone can take all of the usual limit.
