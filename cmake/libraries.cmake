@@ -31,6 +31,7 @@ target_include_directories(opwright_public_headers INTERFACE ${PROJECT_SOURCE_DI
 target_include_directories(opwright_public_headers SYSTEM INTERFACE
   ${DLPACK_INCLUDE_DIR} ${HWY_INCLUDE_DIRS})
 
-# A plugin could not count on fmt's shared library in somebody else's process.
-add_library(opwright_library_headers INTERFACE)
-target_link_libraries(opwright_library_headers INTERFACE opwright_public_headers fmt::fmt-header-only)
+# src/core/fmt.cpp has the rest of it.
+add_library(opwright_fmt_headers INTERFACE)
+get_target_property(fmt_include_dirs fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(opwright_fmt_headers SYSTEM INTERFACE ${fmt_include_dirs})

@@ -23,7 +23,7 @@ target_link_libraries(opwright_cli PRIVATE opwright_tensorrt_test_host)
 foreach(major IN LISTS OPWRIGHT_TENSORRT_MAJORS)
   set(loader opwright_tensorrt_${major}_loader)
   add_library(${loader} OBJECT sdk/loaded_creators.cpp)
-  target_link_libraries(${loader} PRIVATE opwright_options opwright_library_headers tensorrt_${major}_headers)
+  target_link_libraries(${loader} PRIVATE opwright_options fmt::fmt-header-only tensorrt_${major}_headers)
   target_compile_options(${loader} PRIVATE -O0)
   # Each version has classes of the same names, and the command holds them all.
   target_compile_definitions(${loader} PRIVATE nvinfer1=nvinfer1_${major} this_sdk=sdk_${major})
