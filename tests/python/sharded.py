@@ -294,6 +294,30 @@ def a_scatter_reduces_partial_results(mesh):
 
 
 @check
+def message_passing_takes_sharded_edges_or_channels(mesh):
+    x, weights = torch.randn(7, 4, 3), torch.randn(13, 4)
+    sources, targets = torch.randint(7, (13,)), torch.randint(5, (13,))
+    messages = (x[sources] * weights[..., None]).double()
+    names = {"add": "sum", "mul": "prod", "min": "amin", "max": "amax", "mean": "mean"}
+    for (reduction, name), include_self, data in itertools.product(
+        names.items(), (True, False), (torch.randn(6), torch.randn(6, 4, 3))
+    ):
+        rows = data.view(6, 1, 1).expand(6, 4, 3) if data.ndim == 1 else data
+        index = targets.view(-1, 1, 1).expand_as(messages)
+        expected = rows.double().scatter_reduce(0, index, messages, name, include_self=include_self)
+        options = {"reduction": reduction, "include_self": include_self}
+        y = opwright.gather_scatter(data, x, shard(sources, mesh, 0), targets, weights, **options)
+        assert y.placements == (Replicate(),)
+        assert_within_bound(y.to_local(), expected)
+        for axis in (1, 2):
+            sharded = shard(x, mesh, axis)
+            with sending():
+                y = opwright.gather_scatter(data, sharded, sources, targets, weights, **options)
+            assert y.placements == (Shard(axis),)
+            assert_within_bound(y.full_tensor(), expected)
+
+
+@check
 def it_works_in_every_mode(mesh):
     x = torch.randn(2, 4, 8, 5)
     expected = functional.group_norm(x.double(), 2)

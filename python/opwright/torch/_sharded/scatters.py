@@ -1,6 +1,7 @@
 """Where the updates of a scatter are sharded, each process scatters its own into a whole output."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -25,49 +26,85 @@ class _ScatterElements(Rule):
     def run_jointly(self, local: Call, whole: Call, peers: Peers) -> Any:
         updates = local["updates"]
 
-        def scatter(base: torch.Tensor, reduction: str, mark: int | None) -> torch.Tensor:
-            values = updates.to(base.dtype) if mark is None else base.new_full(updates.shape, mark)
-            changed = {"data": base, "updates": values, "reduction": reduction}
-            arguments = self.own_arguments(local | changed)
-            return torch.ops.opwright.ScatterElements(*arguments)
+        def scatter(base: torch.Tensor, reduction: str, values: Any = updates) -> torch.Tensor:
+            changed = {"data": base, "updates": values.to(base.dtype), "reduction": reduction}
+            return torch.ops.opwright.ScatterElements(*self.own_arguments(local | changed))
 
-        return _Parts(scatter, local["data"], peers).combined(local["reduction"] or "none")
+        def mark(number: int, reduction: str) -> torch.Tensor:
+            zeros = torch.zeros_like(local["data"], dtype=torch.int32)
+            return scatter(zeros, reduction, zeros.new_full(updates.shape, number))
+
+        return _Parts(scatter, mark, local["data"], peers).combined(local["reduction"] or "none")
+
+
+class _GatherScatter(Rule):
+    def splits(self, call: Call) -> Iterator[Split]:
+        yield Split(dict.fromkeys(["sources", "targets", "weights"], 0), [], is_joint=True)
+        for axis, extent in enumerate(call["x"].shape[1:], 1):
+            given = [name for name in ("data", "x", "weights") if call[name] is not None]
+            cut = [name for name in given if call[name].shape[axis : axis + 1] == (extent,)]
+            yield Split(dict.fromkeys(cut, axis), [Shard(axis)])
+
+    def run_jointly(self, local: Call, whole: Call, peers: Peers) -> Any:
+        data, x, targets = local["data"], local["x"], local["targets"]
+        column = (len(data), *[1] * (x.ndim - 1))
+        wide = {name: local[name].float() for name in ("x", "weights") if local[name] is not None}
+
+        def scatter(base: torch.Tensor, reduction: str) -> torch.Tensor:
+            changed = {"data": base, "reduction": reduction, "include_self": 1}
+            return torch.ops.opwright.GatherScatter(*self.own_arguments(local | wide | changed))
+
+        def mark(number: int, reduction: str) -> torch.Tensor:
+            zeros = targets.new_zeros(len(data), dtype=torch.int32)
+            numbers = zeros.new_full(targets.shape, number)
+            return torch.ops.opwright.ScatterElements(zeros, targets, numbers, 0, reduction).view(
+                column
+            )
+
+        rows = data.view(column).expand(-1, *x.shape[1:]) if data.ndim == 1 else data
+        parts = _Parts(scatter, mark, rows, peers)
+        return parts.combined(local["reduction"] or "add", local["include_self"] != 0)
+
+
+_IDENTITIES = {"add": -0.0, "mean": -0.0, "mul": 1, "min": math.inf, "max": -math.inf}
 
 
 @dataclasses.dataclass
 class _Parts:
-    """`scatter(base, reduction, mark)` scatters this process's updates, or `mark` for each."""
-
-    scatter: Callable[[torch.Tensor, str, int | None], torch.Tensor]
+    # Scatters this process's updates into a tensor, by a reduction.
+    scatter: Callable[[torch.Tensor, str], torch.Tensor]
+    # Likewise, but with one whole number for each update, and into zeros.
+    mark: Callable[[int, str], torch.Tensor]
     data: torch.Tensor
     peers: Peers
 
-    def combined(self, reduction: str) -> torch.Tensor:
+    def combined(self, reduction: str, includes_data: bool = True) -> torch.Tensor:
         # 16-bit floats are rounded once, as they are without shards.
         wide = self.data.float() if self.data.is_floating_point() else self.data
         if reduction == "none":
-            result = self._last(wide)
-        elif reduction in ("min", "max"):
-            result = self._extreme(self.scatter(wide, reduction, None), reduction)
-        elif reduction == "mul":
-            result = self.peers.reduce(self.scatter(self._once(wide, 1), "mul", None), "product")
+            return self._last(wide).to(self.data.dtype)
+        if reduction == "mean" or not includes_data:
+            counts = self.peers.reduce(self.mark(1, "add"), "sum")
+        if not includes_data:
+            wide = wide.masked_fill(counts > 0, _IDENTITIES[reduction])
+        if reduction in ("min", "max"):
+            result = self._extreme(self.scatter(wide, reduction), reduction)
         else:
-            result = self.peers.reduce(self.scatter(self._once(wide, -0.0), "add", None), "sum")
+            own, collective = ("mul", "product") if reduction == "mul" else ("add", "sum")
+            part = self.scatter(self._once(wide, _IDENTITIES[own]), own)
+            result = self.peers.reduce(part, collective)
         if reduction == "mean":
-            counts = self.peers.reduce(self.scatter(self._zeros(), "add", 1), "sum") + 1
+            counts = counts + 1 if includes_data else counts.clamp_min(1)
             result = result / counts if result.is_floating_point() else result // counts
         return result.to(self.data.dtype)
 
     def _once(self, data: torch.Tensor, identity: float) -> torch.Tensor:
         return data if self.peers.rank == 0 else torch.full_like(data, identity)
 
-    def _zeros(self) -> torch.Tensor:
-        return torch.zeros_like(self.data, dtype=torch.int32)
-
     def _last(self, data: torch.Tensor) -> torch.Tensor:
         """Each element comes from the last process that has an update for it, or else the first."""
-        owners = self.peers.reduce(self.scatter(self._zeros(), "max", self.peers.rank), "max")
-        bits = _bits(self.scatter(data, "none", None))
+        owners = self.peers.reduce(self.mark(self.peers.rank, "max"), "max")
+        bits = _bits(self.scatter(data, "none"))
         return self.peers.reduce(bits * (owners == self.peers.rank), "sum").view(data.dtype)
 
     def _extreme(self, part: torch.Tensor, reduction: str) -> torch.Tensor:
@@ -88,4 +125,7 @@ def _in_order(bits: torch.Tensor) -> torch.Tensor:
     return torch.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
 
 
-RULES: dict[str, type[Rule]] = {"ScatterElements": _ScatterElements}
+RULES: dict[str, type[Rule]] = {
+    "ScatterElements": _ScatterElements,
+    "GatherScatter": _GatherScatter,
+}
