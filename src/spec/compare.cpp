@@ -50,6 +50,20 @@ Scope symbolic_attributes(const OpSpec& builtin, Symbols& symbols) {
   return scope;
 }
 
+// Optional inputs may exclude each other, so this leaves out the last ones until the spec is
+// content.
+InferredShapes infer_with_most_inputs(const OpSpec& spec, InputShapes& inputs,
+                                      const Scope& attributes) {
+  for (std::size_t count = inputs.size(); count > 0 && spec.inputs[count - 1].optional; --count) {
+    try {
+      return infer_shapes(spec, inputs, attributes);
+    } catch (const Error&) {
+      inputs[count - 1].reset();
+    }
+  }
+  return infer_shapes(spec, inputs, attributes);
+}
+
 void compare_output(const OpSpec& spec, const TensorSpec& output, const OutputShape& ours,
                     const OutputShape& theirs, const Symbols& symbols, Diagnostics& diagnostics) {
   if (!ours.extents || !theirs.extents) return;
@@ -89,8 +103,8 @@ void compare_with_builtin(const OpSpec& spec, const OpSpec& builtin, Diagnostics
   try {
     Symbols symbols;
     const Scope attributes = symbolic_attributes(builtin, symbols);
-    const InputShapes inputs = symbolic_inputs(spec, builtin, kUsualRank, symbols);
-    const InferredShapes ours = infer_shapes(spec, inputs, attributes);
+    InputShapes inputs = symbolic_inputs(spec, builtin, kUsualRank, symbols);
+    const InferredShapes ours = infer_with_most_inputs(spec, inputs, attributes);
     const InferredShapes theirs = infer_shapes(builtin, inputs, attributes);
     for (std::size_t i = 0; i < spec.outputs.size(); ++i)
       compare_output(spec, spec.outputs[i], ours.outputs[i], theirs.outputs[i], symbols,
