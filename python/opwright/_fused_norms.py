@@ -87,8 +87,10 @@ def fused_group_norm(
         moments = _gathered(own, process_group)
         inputs = [sums[0] if sums else inputs[0], *inputs[1:3], None, None, *inputs[5:]]
     count = 2 if return_sum and not sums else 1
-    y, *own_sums = arrays.call("FusedGroupNorm", *inputs, moments, groups, *attributes, count)
-    return (y, [*sums, *own_sums][0]) if return_sum else y  # type: ignore[no-any-return]
+    outputs: list[ArrayT] = arrays.call(
+        "FusedGroupNorm", *inputs, moments, groups, *attributes, count
+    )
+    return (outputs[0], [*outputs, *sums][1]) if return_sum else outputs[0]
 
 
 @overload

@@ -131,11 +131,18 @@ def test_attributes_arrive_through_every_runtime(project):
 def test_each_library_stands_alone(project):
     native, onnxruntime, *tensorrt = libraries(project / "build", "awkward")
     check = [sys.executable, Path(__file__).parents[1] / "packaging/self_contained.py"]
-    run(*check, native, "opwright_library")
-    run(*check, onnxruntime, "opwright_library", "RegisterCustomOps")
+    run(*check, native, "0", "opwright_library")
+    run(
+        *check,
+        native.with_name("libawkward_torch.so"),
+        "0",
+        "opwright_library",
+        "opwright_torch_error",
+    )
+    run(*check, onnxruntime, "0", "opwright_library", "RegisterCustomOps")
     for library in tensorrt:
         ours = ["opwright_library", "opwright_tensorrt_*", "opwright_replace_nvidia_plugins"]
-        run(*check, library, "get*Creators", "setLoggerFinder", *ours)
+        run(*check, library, "0", "get*Creators", "setLoggerFinder", *ours)
 
 
 @pytest.mark.parametrize(

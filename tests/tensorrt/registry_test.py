@@ -28,6 +28,7 @@ FIELDS = {
     "CropAndResizeDynamic": {"crop_height": 7, "crop_width": 5},
     "EfficientNMS_TRT": {"iou_threshold": 0.6, "num_outputs": 4},
     "FusedGroupNorm": {"groups": 4, "pad_channels": 8},
+    "GatherScatter": {"reduction": "mean", "include_self": 0},
     "GroupMoments": {"groups": 4},
     "GroupNorm": {"groups": 4},
     "GroupNormalizationPlugin": {"num_groups": 4, "eps": 1e-3},
