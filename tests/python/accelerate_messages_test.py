@@ -9,7 +9,7 @@ import pytest
 torch = pytest.importorskip("torch", reason="`make test-torch` installs PyTorch, and runs these")
 
 from opwright.torch import accelerate, report  # noqa: E402
-from opwright.torch._accelerate.patterns import lone_scatter, message_passing  # noqa: E402
+from opwright.torch._accelerate.patterns import lone_scatter  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 from torch_models import assert_matches, calls_in, randomised  # noqa: E402
@@ -19,13 +19,6 @@ pytestmark = pytest.mark.usefixtures("inference")
 FUSED, LONE = "opwright::GatherScatter", "opwright::ScatterElements"
 GATHERS = {"aten::index_select", "aten::index", "aten::gather", "aten::embedding"}
 NODES, EDGES, HEADS, WIDTH = 60, 700, 4, 24
-
-
-@pytest.fixture
-def fusing_device(device):
-    if not message_passing.has_kernel(torch.empty(0, device=device)):
-        pytest.skip("the rewrite does not use GatherScatter on this device yet")
-    return device
 
 
 @pytest.fixture
@@ -123,8 +116,8 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_the_messages_are_never_stored(spelling, dynamic, fusing_device):
-    calls = check(SPELLINGS[spelling], *graph(fusing_device), dynamic=dynamic)
+def test_the_messages_are_never_stored(spelling, dynamic, any_device):
+    calls = check(SPELLINGS[spelling], *graph(any_device), dynamic=dynamic)
     assert FUSED in calls
     # A scatter by itself checks its least index with an index_select.
     assert not calls & (GATHERS - ({"aten::index_select"} if LONE in calls else set()))
@@ -132,13 +125,13 @@ def test_the_messages_are_never_stored(spelling, dynamic, fusing_device):
 
 @pytest.mark.parametrize("include_self", [True, False])
 @pytest.mark.parametrize("reduction", ["sum", "mean", "prod", "amax", "amin"])
-def test_every_reduction_with_empty_rows_and_nan(reduction, include_self, fusing_device):
+def test_every_reduction_with_empty_rows_and_nan(reduction, include_self, any_device):
     def reduce(x, s, t, w):
         messages = x[s] * w[:, None]
         index = spread(t, messages)
         return (x + 1).scatter_reduce(0, index, messages, reduction, include_self=include_self)
 
-    x, s, t, w = graph(fusing_device)
+    x, s, t, w = graph(any_device)
     x[s[0], 0], x[s[1], 1], x[-1, 2] = math.nan, math.inf, math.nan
     ours = compiled(reduce)
     got, want = ours(x, s, t, w), reduce(x.double(), s, t, w.double()).float()
@@ -147,30 +140,30 @@ def test_every_reduction_with_empty_rows_and_nan(reduction, include_self, fusing
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_narrow_types_are_rounded_once(dtype, fusing_device):
-    x, s, t, w = graph(fusing_device, dtype=dtype)
+def test_narrow_types_are_rounded_once(dtype, any_device):
+    x, s, t, w = graph(any_device, dtype=dtype)
     got = compiled(SPELLINGS["weight"])(x, s, t, w)
     want = SPELLINGS["weight"](x.double(), s, t, w.double())
     assert got.dtype == dtype
     torch.testing.assert_close(got.double(), want, atol=1e-4, rtol=torch.finfo(dtype).eps)
 
 
-def test_messages_that_something_else_reads_stay(fusing_device):
+def test_messages_that_something_else_reads_stay(any_device):
     def function(x, s, t, w):
         messages = x[s] * w[:, None]
         return summed(messages, t, len(x)), messages
 
-    assert FUSED in check(function, *graph(fusing_device))
+    assert FUSED in check(function, *graph(any_device))
 
 
-def test_a_write_between_the_gather_and_the_scatter(fusing_device):
+def test_a_write_between_the_gather_and_the_scatter(any_device):
     def function(x, s, t, w):
         messages = x[s]
         x.mul_(2)
         s.zero_()
         return x.index_add(0, t, messages)
 
-    assert FUSED in check(function, *graph(fusing_device))
+    assert FUSED in check(function, *graph(any_device))
 
 
 LOOKALIKES = {
@@ -226,11 +219,11 @@ def test_a_scatter_by_itself(spelling, dynamic, device, any_size):
     assert LONE in check(LONE_SCATTERS[spelling], *graph(device), dynamic=dynamic)
 
 
-def test_a_scatter_that_leaves_its_data_out(fusing_device, any_size):
+def test_a_scatter_that_leaves_its_data_out(any_device, any_size):
     def function(x, s, t, w):
         return x.scatter_reduce(0, spread(t, x[s]), x[s].sin(), "amax", include_self=False)
 
-    assert FUSED in check(function, *graph(fusing_device))
+    assert FUSED in check(function, *graph(any_device))
 
 
 def test_only_a_large_scatter_is_worth_replacing():
@@ -285,13 +278,13 @@ class Layer(nn.Module):
         return x.index_add(0, t, self.linear(x)[s] * w[:, None])
 
 
-def test_accelerate_finds_a_module_and_follows_its_graphs(fusing_device):
-    original = randomised(Layer()).to(fusing_device)
+def test_accelerate_finds_a_module_and_follows_its_graphs(any_device):
+    original = randomised(Layer()).to(any_device)
     model = accelerate(copy.deepcopy(original))
     for nodes, edges in [(60, 700), (90, 1100), (41, 400), (30, 0), (500, 1)]:
-        inputs = graph(fusing_device, nodes, edges)
+        inputs = graph(any_device, nodes, edges)
         assert_matches(model(*inputs), original(*inputs))
-    assert FUSED in calls_in(model, *graph(fusing_device, 77, 901))
+    assert FUSED in calls_in(model, *graph(any_device, 77, 901))
     assert str(report(model)) == "1 scatters run on opwright\n    1  gather + weights + scatter"
 
 
@@ -303,19 +296,19 @@ def test_training_runs_the_original_code():
     assert not report(model).norms
 
 
-def test_an_exported_program(fusing_device):
-    original = randomised(Layer()).to(fusing_device)
+def test_an_exported_program(any_device):
+    original = randomised(Layer()).to(any_device)
     nodes, edges = torch.export.Dim.DYNAMIC, torch.export.Dim.DYNAMIC
     shapes = ({0: nodes}, {0: edges}, {0: edges}, {0: edges})
-    program = torch.export.export(original, graph(fusing_device), dynamic_shapes=shapes)
+    program = torch.export.export(original, graph(any_device), dynamic_shapes=shapes)
     model = accelerate(program).module()
-    for inputs in (graph(fusing_device, 80, 1000), graph(fusing_device, 900, 20)):
+    for inputs in (graph(any_device, 80, 1000), graph(any_device, 900, 20)):
         assert_matches(model(*inputs), original(*inputs))
         assert FUSED in calls_in(model, *inputs)
 
 
-def test_before_inductor(fusing_device):
-    calls = check(SPELLINGS["weight"], *graph(fusing_device), backend="opwright_inductor")
+def test_before_inductor(any_device):
+    calls = check(SPELLINGS["weight"], *graph(any_device), backend="opwright_inductor")
     assert FUSED in calls
 
 
@@ -338,11 +331,11 @@ def geometric(monkeypatch):
         ("GAT", {"heads": HEADS}, "gather + weights + scatter"),
     ],
 )
-def test_pytorch_geometrics_models(name, options, kind, geometric, fusing_device):
-    original = randomised(getattr(geometric, name)(WIDTH, 32, 3, **options)).to(fusing_device)
+def test_pytorch_geometrics_models(name, options, kind, geometric, any_device):
+    original = randomised(getattr(geometric, name)(WIDTH, 32, 3, **options)).to(any_device)
     model = accelerate(copy.deepcopy(original))
     for nodes, edges in [(60, 700), (90, 1100), (70, 800)]:
-        x, s, t, _ = graph(fusing_device, nodes, edges)
+        x, s, t, _ = graph(any_device, nodes, edges)
         assert_matches(model(x, torch.stack([s, t])), original(x, torch.stack([s, t])))
     changes = report(model)
     assert list(changes.scatters.values()).count(kind) == 3

@@ -56,3 +56,23 @@ def on_our_kernels(function, *arguments, fused=False):
     ours = {event.name for event in profile.function_events if event.name.startswith("opwright::")}
     assert "opwright::SkipGroupNorm" in ours if fused else ours
     return result
+
+
+class Video(nn.Module):
+    def __init__(self, body, channels=8):
+        super().__init__()
+        self.body = body
+        self.conv = nn.Conv3d(channels, channels, 3, padding=1)
+        self.valid = nn.Conv3d(channels, channels, 3)
+        self.scale, self.shift = nn.Conv3d(2, channels, 1), nn.Conv3d(2, channels, 1)
+        self.norm = nn.GroupNorm(2, channels)
+        self.instance = nn.InstanceNorm3d(channels, affine=True)
+        self.rms, self.layer = nn.RMSNorm(channels), nn.LayerNorm(channels)
+        self.gamma, self.beta = (nn.Parameter(torch.randn(channels, 1, 1, 1)) for _ in range(2))
+
+    def forward(self, *inputs):
+        return self.body(self, *inputs)
+
+
+def video(device, frames=4, batch=2, channels=8):
+    return torch.randn(batch, channels, frames, 4, 6, device=device)

@@ -6,7 +6,6 @@ torch = pytest.importorskip("torch")
 
 from accelerate_models import Parts, block, image, on_our_kernels, pair  # noqa: E402
 from opwright.torch import accelerate, report  # noqa: E402
-from opwright.torch._accelerate.patterns import channels_last  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 from torch_models import assert_matches, calls_in, randomised  # noqa: E402
@@ -267,12 +266,6 @@ def test_the_cpu_converts_no_large_weight_for_few_pixels():
     x = image()
     assert_matches(on_our_kernels(model, x), original(x))
     assert report(model).channels_last == {"conv"}
-
-
-@pytest.fixture
-def as_on_a_gpu(monkeypatch):
-    """Some patterns gain only there, but are right anywhere."""
-    monkeypatch.setattr(channels_last, "is_on_gpu", lambda node: True)
 
 
 @pytest.mark.parametrize(

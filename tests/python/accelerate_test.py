@@ -238,7 +238,7 @@ def test_an_object_that_holds_modules():
     assert_matches(on_our_kernels(holder.stages[0]["vae"], x), original(x))
     assert set(vars(holder.text)) == attributes
     assert list(report(holder).norms) == ["stages.0.vae.norm"]
-    assert "Left alone, because it has no group norm: text" in str(report(holder))
+    assert "Left alone, because it has nothing that opwright replaces: text" in str(report(holder))
 
 
 class NamesANormThatItLacks(nn.Module):
@@ -252,11 +252,14 @@ def test_a_model_with_nothing_to_gain_is_left_alone():
     model = nn.Sequential(nn.Conv2d(8, 8, 3), NamesANormThatItLacks())
     before = pickle.dumps(vars(model[1])), set(vars(model))
     with pytest.warns(
-        UserWarning, match="leaves this Sequential alone, because it has no group norm"
+        UserWarning,
+        match="leaves this Sequential alone, because it has nothing that opwright replaces",
     ):
         accelerate(model)
     assert (pickle.dumps(vars(model[1])), set(vars(model))) == before
-    assert str(report(model)) == "Left alone, because it has no group norm: the model"
+    assert (
+        str(report(model)) == "Left alone, because it has nothing that opwright replaces: the model"
+    )
 
 
 def normalise(x, norm=torch.group_norm):

@@ -56,7 +56,11 @@ def test_an_autoencoder(device, name):
     assert want and all(tensor.isfinite().all() for tensor in want)
 
     has_norms = any(isinstance(part, torch.nn.GroupNorm) for part in original.modules())
-    with contextlib.nullcontext() if has_norms else pytest.warns(match="has no group norm"):
+    with (
+        contextlib.nullcontext()
+        if has_norms
+        else pytest.warns(match="has nothing that opwright replaces")
+    ):
         model = accelerate(copy.deepcopy(original))
     got = on_our_kernels(round_trip, model, x) if has_norms else round_trip(model, x)
     # Not the strides: for a batch of one, TorchDynamo mistakes some outputs for channels last.

@@ -69,6 +69,21 @@ def device(request):
 
 
 @pytest.fixture
+def any_device(device, monkeypatch):
+    """`device`, with the rewrites that are held back on a GPU until they have passed there."""
+    monkeypatch.setattr("opwright.torch._accelerate.patterns.kernels.is_proven_for", lambda _: True)
+    return device
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """Some patterns gain only there, but are right anywhere."""
+    monkeypatch.setattr(
+        "opwright.torch._accelerate.patterns.channels_last.is_on_gpu", lambda _: True
+    )
+
+
+@pytest.fixture
 def inference():
     """No gradients, and no warning of a failed rewrite, whose fallback would hide it otherwise."""
     torch = pytest.importorskip("torch")
@@ -77,4 +92,5 @@ def inference():
     with torch.no_grad(), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "opwright")
         yield
-    assert not [str(each.message) for each in caught if str(each.message).startswith("opwright")]
+    messages = [str(each.message) for each in caught]
+    assert not [each for each in messages if each.startswith(("opwright", "erase_node"))]

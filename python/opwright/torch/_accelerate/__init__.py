@@ -19,13 +19,13 @@ from opwright.torch._accelerate.holders import held_modules
 
 ModelT = TypeVar("ModelT")
 
-_NO_GAIN = "it has no group norm"
+_NO_GAIN = "it has nothing that opwright replaces"
 
 _left_alone: "weakref.WeakKeyDictionary[torch.nn.Module, str]" = weakref.WeakKeyDictionary()
 
 
 def accelerate(model: ModelT) -> ModelT:
-    """Makes `model` run its group norms, detection operators and message passing on our kernels.
+    """Makes `model` run its norms, detection operators and message passing on our kernels.
 
     A module, or an object that holds modules, is changed in place, and traced by its first call.
     Its weights are not touched. For a `torch.export.ExportedProgram`, this returns a new one.

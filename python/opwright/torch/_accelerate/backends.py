@@ -13,7 +13,7 @@ from torch.fx import GraphModule, Node
 from opwright.torch._accelerate import substitution
 from opwright.torch._accelerate.changes import Account, Norm, Outcome, Refusal, summary
 from opwright.torch._accelerate.graphs import lowering, premises
-from opwright.torch._accelerate.graphs.nodes import family
+from opwright.torch._accelerate.graphs.nodes import example, family
 from opwright.torch._accelerate.graphs.program import Program
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Sites, Substitute, apply
 from opwright.torch._accelerate.graphs.writes import write_in_place
@@ -22,7 +22,9 @@ from opwright.torch._accelerate.patterns import (
     PATTERNS,
     PATTERNS_FOR_COMPILERS,
     SIGNS,
+    WEAK_SIGNS,
 )
+from opwright.torch._accelerate.signs import CONVOLUTIONS
 
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
@@ -63,7 +65,7 @@ class Backend:
     def __call__(self, graph: GraphModule, inputs: list[Any]) -> Compiled:
         self.graph_count += 1
         watcher = self.watcher.joined_by(graph.meta.pop(WATCHER, Watcher()))
-        if not any(map(_is_sign, _all_nodes(graph))):
+        if not _may_gain(graph):
             return _recorded(self._compile(graph, inputs), Outcome())
         try:
             patterns = PATTERNS_FOR_COMPILERS if self.compiler else PATTERNS
@@ -124,9 +126,18 @@ def _all_nodes(graph: GraphModule) -> list[Node]:
     return [node for each in graphs for node in each.nodes]
 
 
-def _is_sign(node: Node) -> bool:
+def _may_gain(graph: GraphModule) -> bool:
+    called = {node: _called_by(node) for node in _all_nodes(graph)}
+    if any(function in SIGNS for function in called.values()):
+        return True
+    weak = [example(node) for node, function in called.items() if function in WEAK_SIGNS]
+    convolves = any(function in CONVOLUTIONS for function in called.values())
+    return any(convolves or getattr(result, "ndim", 0) >= 4 for result in weak)
+
+
+def _called_by(node: Node) -> object:
     method = getattr(torch.Tensor, node.target, None) if node.op == "call_method" else None
-    return (method or family(node)) in SIGNS
+    return method or family(node)
 
 
 def _is_norm(node: Node) -> bool:

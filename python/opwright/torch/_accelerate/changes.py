@@ -4,29 +4,35 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 GRADIENT = "a gradient is needed"
+GROUP_NORM = "group norm"
 
 _clock = itertools.count(1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Norm:
-    """One group norm: what was fused into it, or why PyTorch ran it."""
+    """One norm: what was fused into it, or why PyTorch ran it."""
 
     biases: int = 0
     add: str | None = None
-    silu: bool = False
     left_because: str | None = None
+    kind: str = GROUP_NORM
+    after: tuple[str, ...] = ()
+
+    @property
+    def silu(self) -> bool:
+        return "SiLU" in self.after
 
     def __str__(self) -> str:
         if self.left_because:
             return f"left to PyTorch, because {self.left_because}"
         before = ["convolution bias"] * self.biases + ([f"{self.add} add"] if self.add else [])
-        return " + ".join([*before, "group norm", *(["SiLU"] if self.silu else [])])
+        return " + ".join([*before, self.kind, *self.after])
 
 
 @dataclasses.dataclass
@@ -44,7 +50,12 @@ class Report:
         lines = []
         if self.norms:
             replaced = sum(not norm.left_because for norm in self.norms.values())
-            lines.append(f"{replaced} of {len(self.norms)} group norms run on opwright")
+            kind = (
+                GROUP_NORM
+                if {norm.kind for norm in self.norms.values()} == {GROUP_NORM}
+                else "norm"
+            )
+            lines.append(f"{replaced} of {len(self.norms)} {kind}s run on opwright")
             counts = collections.Counter(map(str, self.norms.values()))
             lines += [f"{count:5}  {kind}" for kind, count in counts.most_common()]
             lines.append(f"{len(self.channels_last)} convolutions run channels last")
@@ -154,11 +165,18 @@ def report_on(
     """Where calls differ, the latest counts. Sites outside `parts` are another model's."""
     names: dict[int | None, str] = {id(part): name for name, part in reversed(list(parts.items()))}
 
-    def name_of(site: Site, kind: type[torch.nn.Module], function: str) -> str:
+    def name_of(site: Site, kind: Any, function: str) -> str:
         name = names[site.module]
         if isinstance(parts[name], kind):
             return name
         return f"{name}:{function}" + (f"_{site.ordinal}" if site.ordinal else "")
+
+    def name_of_norm(site: Site, norm: Norm) -> str:
+        """The other kinds have no class of their own, so any module without parts may be one."""
+        if norm.kind == GROUP_NORM:
+            return name_of(site, torch.nn.GroupNorm, "group_norm")
+        is_alone = not site.ordinal and not any(True for _ in parts[names[site.module]].children())
+        return name_of(site, object if is_alone else (), "norm")
 
     def by_name(kinds: Mapping[Site, str]) -> dict[str, str]:
         return {
@@ -172,10 +190,12 @@ def report_on(
     for outcome in sorted(set(itertools.chain(*histories.values())), key=_time):
         for site, norm in outcome.norms.items():
             if site.module in names:
-                report.norms[name_of(site, torch.nn.GroupNorm, "group_norm")] = norm
+                report.norms[name_of_norm(site, norm)] = norm
         for site in outcome.channels_last:
             if site.module in names:
-                report.channels_last.add(name_of(site, torch.nn.Conv2d, "conv2d"))
+                report.channels_last.add(
+                    name_of(site, (torch.nn.Conv2d, torch.nn.Conv3d), "conv2d")
+                )
         report.detection.update(by_name(outcome.detection))
         report.scatters.update(by_name(outcome.scatters))
     for name, history in histories.items():

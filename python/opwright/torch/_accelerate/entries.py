@@ -6,18 +6,19 @@ is written, and the modules inside it choose again. At the bottom, an operator i
 
 import functools
 import itertools
+import math
 import types
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
 from opwright.torch._accelerate import backends, internals, joining, marks, substitution
 from opwright.torch._accelerate.changes import GRADIENT, Account, Site
-from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS, SUBSTITUTED_SIGNS
-from opwright.torch._accelerate.signs import Search
+from opwright.torch._accelerate.patterns import NORM_SIGNS, SIGNS, SUBSTITUTED_SIGNS, WEAK_SIGNS
+from opwright.torch._accelerate.signs import CONVOLUTIONS, Search
 from opwright.torch._accelerate.traces import NO_TRACE, Traces, renamed_copy
 
 # Traced code can name an entry only by a constant.
@@ -30,26 +31,39 @@ def install(model: nn.Module) -> bool:
 
     Any module with a norm in it may be where a call starts, as a VAE's decoder is.
     """
-    search = Search(SIGNS)
-    depths: dict[nn.Module, int] = {}
+    search, weak_search, convolutions = map(Search, (SIGNS, WEAK_SIGNS, CONVOLUTIONS))
+    found: dict[nn.Module, _Contents] = {}
 
-    def visit(module: nn.Module) -> int:
-        """How many entries deep it is, its own included."""
-        if module in depths or isinstance(module, torch.jit.ScriptModule):
-            return depths.get(module, 0)
-        depths[module] = 0
-        depth = max(map(visit, module.children()), default=0)
+    def visit(module: nn.Module) -> _Contents:
+        if module in found or isinstance(module, torch.jit.ScriptModule):
+            return found.get(module, _Contents())
+        found[module] = _Contents()
+        parts = list(map(visit, module.children()))
+        depth = max((part.depth for part in parts), default=0)
+        convolves = any(part.convolves for part in parts) or convolutions.has_own_sign(module)
+        weak_depth = min((part.weak_depth + 1 for part in parts), default=math.inf)
+        weak_depth = 0 if weak_search.has_own_sign(module) else weak_depth
         if _can_be_called(module):
             has_own_sign = search.has_own_sign(module)
             if has_own_sign:
                 internals.show_route_to_dynamo(module)
-            if has_own_sign or depth:
-                attach(module, has_own_sign, is_block=has_own_sign or depth == 1)
-                depth += 1
-        depths[module] = depth
-        return depth
+            if has_own_sign or depth or (convolves and weak_depth < math.inf):
+                is_block = has_own_sign or depth == 1 or (depth == 0 and weak_depth <= 1)
+                attach(module, has_own_sign, is_block)
+                # What holds a block with a weak sign is no block, as with a block of group norms.
+                depth += 1 if has_own_sign or depth else 2
+        found[module] = _Contents(depth, convolves, weak_depth)
+        return found[module]
 
-    return visit(model) > 0
+    return visit(model).depth > 0
+
+
+class _Contents(NamedTuple):
+    """Of a module and its parts."""
+
+    depth: int = 0  # How many entries deep it is, its own included.
+    convolves: bool = False
+    weak_depth: float = math.inf  # How far down the nearest weak sign is.
 
 
 def _can_be_called(module: nn.Module) -> bool:

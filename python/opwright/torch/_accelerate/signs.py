@@ -12,8 +12,11 @@ import sys
 import types
 from collections.abc import Iterable, Iterator, Sequence
 
+import torch
 from torch import Tensor, nn
 
+# A weak sign counts only beside one of these.
+CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, torch.conv1d, torch.conv2d, torch.conv3d)
 _UNSEARCHED_PACKAGES = {"torch", "numpy", "opwright", *sys.stdlib_module_names}
 
 

@@ -22,6 +22,8 @@ from opwright.torch._accelerate.graphs.nodes import example, is_autocast_on, nam
 _KEPT = {
     functional.interpolate: functional.interpolate,
     functional.linear: torch.ops.aten.linear.default,
+    functional.instance_norm: functional.instance_norm,
+    torch.rms_norm: torch.ops.aten.rms_norm.default,
 }
 
 _library = torch.library.Library("opwright_tracing", "DEF")
@@ -43,7 +45,7 @@ class KeptCalls:
             node: _autocast_type(node)
             for target in _KEPT
             for node in graph.find_nodes(op="call_function", target=target)
-            if not has_free_unbacked_symbols(example(node))
+            if not has_free_unbacked_symbols(example(node)) and not _has_running_statistics(node)
         }
         self._calls: list[tuple[Any, Any]] = []
 
@@ -94,11 +96,21 @@ def _resolve(operands: Any, argument: Any) -> Any:
     return operands[argument.operand][argument.index] if is_reference else argument
 
 
+def _has_running_statistics(node: Node) -> bool:
+    """It may write them, which the tracer must see."""
+    if node.target is not functional.instance_norm:
+        return False
+    return any(named_arguments(node)[name] for name in ("running_mean", "running_var"))
+
+
 def _autocast_type(node: Node) -> torch.dtype | None:
     """What autocast, if it is on there, casts the operands to."""
     result = example(node)
-    if node.target is not functional.interpolate:
+    if node.target is functional.linear:
         return result.dtype
+    if node.target is not functional.interpolate:
+        is_cast = result.dtype != example(node.all_input_nodes[0]).dtype
+        return result.dtype if is_cast else None
     if result.dtype not in (torch.float16, torch.bfloat16) or not (result.is_cpu or result.is_cuda):
         return None
     # Dynamo misses that autocast widens most kinds of interpolation on a GPU, so this tries it.

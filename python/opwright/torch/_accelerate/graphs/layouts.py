@@ -12,6 +12,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 from torch.nn import functional
 
+from opwright.torch._accelerate import internals
 from opwright.torch._accelerate.graphs.nodes import (
     calls,
     compute,
@@ -36,7 +37,8 @@ _FOLLOWERS = {functional.interpolate} | _families(
     """_to_copy clone cat stack mean sum amax amin var var_mean linalg_vector_norm _softmax softmax
     pad constant_pad_nd reflection_pad2d replication_pad2d avg_pool2d _adaptive_avg_pool2d
     adaptive_avg_pool2d max_pool2d max_pool2d_with_indices upsample_nearest2d upsample_bilinear2d
-    convolution _native_batch_norm_legit_no_training zeros_like ones_like full_like"""
+    convolution _native_batch_norm_legit_no_training zeros_like ones_like full_like
+    replication_pad3d avg_pool3d max_pool3d max_pool3d_with_indices upsample_nearest3d repeat"""
 )
 # They take any strides, and their results are contiguous.
 _SETTLERS = _families("linear mm addmm bmm baddbmm layer_norm native_layer_norm")
@@ -70,6 +72,10 @@ class Layouts:
 
     def _confine(self, node: Node) -> None:
         strict = [user for user in readers(node) if is_tensor(node) and not self._tolerates(user)]
+        if strict == readers(node) and calls(node, aten.clone.default):
+            if value(node).is_contiguous():  # One copy will do, as for a cache that is returned.
+                node.update_kwarg("memory_format", torch.contiguous_format)
+                return
         if strict:
             with self._graph.inserting_before(min(strict)):
                 restored = self._in_traced_layout(node)
@@ -98,7 +104,7 @@ class Layouts:
         if not calls(node, aten.clone.default):
             return False
         source = value(node.args[0])
-        is_channels_last = source.ndim == 4 and guard_or_false(source.stride(1) == 1)
+        is_channels_last = source.ndim in (4, 5) and guard_or_false(source.stride(1) == 1)
         if node.args[0] not in self.loose and not (is_channels_last and self.loose):
             return False
         return all(map(self._tolerates, readers(node)))
@@ -117,6 +123,15 @@ class Layouts:
         node.meta.update(args[0].meta, val=compute(target, args, {}))
         self.added.add(node)
         return node
+
+
+def sees_memory(reader: Node) -> bool:
+    """Whether it could tell a copy from the original."""
+    if reader.op == "output" or internals.is_mutating(reader.target):
+        return True
+    if family(reader) in (aten.as_strided, aten.as_strided_scatter, aten.sym_storage_offset):
+        return True
+    return getattr(reader.target, "namespace", "aten") != "aten"
 
 
 def is_small(*nodes: Node) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.fx import Node, map_arg
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.nn import functional
 
 from opwright.torch._accelerate import internals
 
@@ -56,6 +57,14 @@ def has_tag(node: Node, tag: torch.Tag) -> bool:
     return internals.is_operator(node.target) and tag in node.target.tags
 
 
+def is_pure(node: Node) -> bool:
+    """A random operator moves its generator on, and someone else's may do anything."""
+    if not internals.is_operator(node.target):
+        return calls(node, operator.getitem, functional.interpolate, functional.instance_norm)
+    is_random = has_tag(node, torch.Tag.nondeterministic_seeded)
+    return node.target.namespace == "aten" and not is_random
+
+
 def is_tensor(operand: object) -> bool:
     return isinstance(value(operand), torch.Tensor)
 
@@ -85,6 +94,15 @@ def hand_over_size_queries(node: Node, heir: Node) -> None:
     """`heir` has the same shape, and comes no later."""
     for user in set(node.users).difference(readers(node)):
         user.replace_input_with(node, heir)
+
+
+def move_size_queries(node: Node, source: Node) -> None:
+    """Those that `source` can answer, from any of its axes. It comes earlier."""
+    for query in [user for user in node.users if calls(user, aten.sym_size.int)]:
+        sizes = enumerate(value(source).shape)
+        axis = next((at for at, size in sizes if always_equal(size, value(query))), None)
+        if axis is not None:
+            query.args = source, axis
 
 
 def always_equal(a: Any, b: Any) -> bool:

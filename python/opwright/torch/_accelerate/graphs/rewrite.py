@@ -13,7 +13,7 @@ from torch.fx import Graph, Node
 from opwright.torch._accelerate import internals
 from opwright.torch._accelerate.changes import Outcome, Site
 from opwright.torch._accelerate.graphs import layouts
-from opwright.torch._accelerate.graphs.nodes import calls, compute, has_tag, is_view, value
+from opwright.torch._accelerate.graphs.nodes import calls, compute, is_pure, is_view, value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Pattern:
     # The classes and functions, as a model's code spells them, that make it worth tracing.
     signs: Sequence[Any] = ()
     substitutes: Sequence[Substitute] = ()
+    # These count only beside a convolution, since so much other code has them too.
+    weak_signs: Sequence[Any] = ()
     # False if it only makes up for PyTorch's eager kernels. Exported programs go without it too.
     helps_compilers: bool = True
 
@@ -111,7 +113,7 @@ class Rewrite:
         while pending:
             node = max(pending)
             pending.remove(node)
-            if not node.users and _is_pure(node):
+            if not node.users and is_pure(node):
                 pending.update(node.all_input_nodes)
                 self.graph.erase_node(node)
 
@@ -132,11 +134,3 @@ def apply(patterns: Iterable[Pattern], graph: Graph, owner: int | None = None) -
         rewrite.layouts.confine()
     graph.lint()
     return rewrite
-
-
-def _is_pure(node: Node) -> bool:
-    """A random operator moves its generator on, and someone else's may do anything."""
-    if not internals.is_operator(node.target):
-        return calls(node, operator.getitem, torch.nn.functional.interpolate)
-    is_random = has_tag(node, torch.Tag.nondeterministic_seeded)
-    return node.target.namespace == "aten" and not is_random

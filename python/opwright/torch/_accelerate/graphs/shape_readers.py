@@ -1,6 +1,7 @@
 """Frees values that are read only for their shape and type, as in `messages.new_zeros(...)`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch.fx import Node
@@ -51,7 +52,9 @@ def _reads_only_shape(user: Node, node: Node) -> bool:
 def _stand_in_for(rewrite: Rewrite, node: Node) -> None:
     """One element, expanded to its shape."""
     tensor = value(node)
-    sizes = [size if type(size) is int else _holder_of(size, node) for size in tensor.shape]
+    sizes: list[Any] = [
+        size if type(size) is int else _holder_of(size, node) for size in tensor.shape
+    ]
     if None in sizes:
         return
     with rewrite.before(node):

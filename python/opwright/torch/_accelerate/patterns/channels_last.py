@@ -1,7 +1,9 @@
-"""2D convolutions run channels last, which is how tensor cores and our norms want their data.
+"""Convolutions run channels last, which is how tensor cores and our norms want their data.
 
 PyTorch converts a weight that is stored otherwise, unless `weights` has done so.
 """
+
+import math
 
 import torch
 from torch.fx import Node
@@ -10,6 +12,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from opwright.torch._accelerate.graphs.layouts import is_small
 from opwright.torch._accelerate.graphs.nodes import value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
+from opwright.torch._accelerate.patterns import kernels
 
 aten = torch.ops.aten
 
@@ -18,21 +21,26 @@ def is_on_gpu(node: Node) -> bool:
     return bool(value(node).is_cuda)
 
 
+def format_of(tensor: torch.Tensor) -> torch.memory_format:
+    return torch.channels_last if tensor.ndim == 4 else torch.channels_last_3d
+
+
 def has_layout(weight: torch.Tensor) -> bool:
-    return bool(weight.is_contiguous(memory_format=torch.channels_last))
+    return bool(weight.is_contiguous(memory_format=format_of(weight)))
 
 
 def is_mostly_conversion(convolution: Node) -> bool:
     """Whether its weight would have to be converted, and outweighs its patches twice over."""
-    batch, filters, height, width = value(convolution).shape
-    has_few_pixels = statically_known_true(2 * batch * height * width <= filters)
+    batch, filters, *extents = value(convolution).shape
+    has_few_pixels = statically_known_true(2 * batch * math.prod(extents) <= filters)
     return bool(has_few_pixels and not has_layout(value(convolution.args[1])))
 
 
 def gains(rewrite: Rewrite, convolution: Node) -> bool:
     """PyTorch's own group norm would convert back, and without tensor cores cuDNN is slower."""
     output, is_transposed = value(convolution), convolution.args[6]
-    if not rewrite.has_gained or output.ndim != 4 or is_transposed:
+    has_rank = output.ndim == 4 or output.ndim == 5 and kernels.is_proven_for(output)
+    if not rewrite.has_gained or not has_rank or is_transposed:
         return False
     if not is_small(convolution, *convolution.all_input_nodes):
         return False
@@ -56,7 +64,7 @@ def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
         else:
             note(rewrite, convolution)
             if weight.is_contiguous() or not has_layout(weight):  # Else the weight says so itself.
-                x = rewrite.call(aten.contiguous.default, x, memory_format=torch.channels_last)
+                x = rewrite.call(aten.contiguous.default, x, memory_format=format_of(weight))
     convolution.update_arg(0, x)
     rewrite.layouts.loose.add(convolution)
 

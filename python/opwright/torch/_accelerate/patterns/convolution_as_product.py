@@ -24,7 +24,7 @@ _TYPES = (torch.float16, torch.bfloat16)
 def _rewrite(rewrite: Rewrite, convolution: Node) -> None:
     x, weight, bias, stride, padding, dilation, _, _, groups = convolution.args
     is_fast = channels_last.is_on_gpu(convolution) and value(convolution).dtype in _TYPES
-    if not is_fast or not channels_last.gains(rewrite, convolution):
+    if not is_fast or value(convolution).ndim != 4 or not channels_last.gains(rewrite, convolution):
         return
     numbers = (*value(weight).shape, *stride, *padding, *dilation, groups)
     if not all(type(number) is int for number in numbers) or {groups, *dilation} != {1}:

@@ -1,6 +1,5 @@
-"""A group norm, with the add and the biases before it and the SiLU after it, is one kernel."""
+"""A group norm, with the steps before and after it, is one kernel."""
 
-import operator
 from typing import Any
 
 import torch
@@ -8,8 +7,9 @@ from torch.fx import Node
 from torch.nn import functional
 
 import opwright
-from opwright.torch._accelerate.changes import Norm
-from opwright.torch._accelerate.graphs.nodes import calls, hand_over_size_queries, readers, value
+from opwright.torch._accelerate.changes import GROUP_NORM, Norm
+from opwright.torch._accelerate.graphs import moves
+from opwright.torch._accelerate.graphs.nodes import value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite, Substitute
 from opwright.torch._accelerate.patterns.kernels import (
     FLOATS,
@@ -17,14 +17,13 @@ from opwright.torch._accelerate.patterns.kernels import (
     is_on_our_devices,
     why_not_plain,
 )
-from opwright.torch._accelerate.patterns.sums import Sum, as_sum
+from opwright.torch._accelerate.patterns.norms import fusion
+from opwright.torch._accelerate.patterns.norms.call import Call, affine_steps
 
 aten = torch.ops.aten
 
-_CHANNELS_FIRST = 0
 
-
-def _obstacle(x: torch.Tensor, *weights: torch.Tensor | None) -> str | None:
+def obstacle(x: torch.Tensor, *weights: torch.Tensor | None) -> str | None:
     """Why our kernel cannot take this call, if it cannot."""
     for tensor in (x, *weights):
         if tensor is not None and tensor.dtype not in FLOATS:
@@ -44,64 +43,31 @@ def _rewrite(rewrite: Rewrite, norm: Node) -> None:
     if not norm.users:
         rewrite.discard(norm)
         return
-    reason = _obstacle(*map(value, norm.args[:3]))
+    reason = obstacle(*map(value, norm.args[:3]))
     if not reason and [user.args[1:] for user in norm.users] != [(0,)]:
         reason = "its statistics are read"
     site = rewrite.norm_sites.of(norm)
-    rewrite.outcome.norms[site] = Norm(left_because=reason) if reason else _replace(rewrite, norm)
+    if reason:
+        rewrite.outcome.norms[site] = Norm(left_because=reason)
+    else:
+        inputs = *norm.args[:3], *norm.args[-2:]
+        rewrite.outcome.norms[site] = replace(rewrite, GROUP_NORM, *norm.users, *inputs)
 
 
-def _replace(rewrite: Rewrite, norm: Node) -> Norm:
-    _drop_copy_of_input(rewrite, norm)
-    source, gamma, beta, _, _, _, groups, epsilon = norm.args
-    (result,) = norm.users
-    silu = next((user for user in readers(result) if calls(user, aten.silu.default)), None)
-    silu = silu if readers(result) == [silu] else None
-    keeps_sum = readers(source) != [norm]
-    total = _preceding_sum(norm, keeps_sum)
-    x = total.x if total else source
-
-    with rewrite.before(min(readers(source)) if total else norm):
-        weights = gamma or _filled(rewrite, 1, x), beta or _filled(rewrite, 0, x)
-        attributes = groups, epsilon, int(silu is not None), _CHANNELS_FIRST
-        if total is None:
-            y = rewrite.call(torch.ops.opwright.GroupNorm.default, x, *weights, *attributes)
-        else:
-            inputs = x, *weights, *total.take_skip_and_bias(rewrite)
-            fused = torch.ops.opwright.SkipGroupNorm.default
-            outputs = rewrite.call(fused, *inputs, *attributes, 1 + keeps_sum)
-            y = rewrite.call(operator.getitem, outputs, 0)
-            if keeps_sum:
-                rewrite.replace(source, rewrite.call(operator.getitem, outputs, 1))
-
-    hand_over_size_queries(result, y)
-    rewrite.replace(silu or result, y)
-    if total is None:
-        return Norm(silu=silu is not None)
-    return Norm(len(total.convolutions), total.kind, silu is not None)
-
-
-def _drop_copy_of_input(rewrite: Rewrite, norm: Node) -> None:
-    """PyTorch's kernel needs a contiguous input, and ours does not."""
-    if calls(copy := norm.args[0], aten.clone.default) and readers(copy) == [norm]:
-        copy.replace_all_uses_with(copy.args[0])
-        rewrite.discard(copy)
-
-
-def _preceding_sum(norm: Node, keeps_sum: bool) -> Sum | None:
-    source = norm.args[0]
-    total = as_sum(source, is_read_elsewhere=keeps_sum)
-    # The fused call comes before the sum's first reader, where the weights must be ready.
-    first_reader = min(readers(source))
-    if total is None or any(weight >= first_reader for weight in norm.args[1:3] if weight):
-        return None
-    hand_over_size_queries(source, total.x)
-    return total
-
-
-def _filled(rewrite: Rewrite, number: int, x: Node) -> Node:
-    options = {"dtype": torch.float32, "device": value(x).device}
-    return rewrite.call(aten.full.default, [rewrite.size(x, 1)], number, **options)
+def replace(
+    rewrite: Rewrite,
+    kind: str,
+    result: Node,
+    x: Node,
+    gamma: Node | None,
+    beta: Node | None,
+    groups: int,
+    epsilon: float,
+) -> Norm:
+    # PyTorch's kernel needs a contiguous input, in float32 under autocast, and ours does not.
+    x, order = moves.before_widening(x), tuple(range(value(x).ndim))
+    affine = affine_steps((gamma, beta), order)
+    return fusion.fuse(rewrite, Call(kind, x, groups, epsilon, result, order, affine))
 
 
 def _substitute(
@@ -111,7 +77,7 @@ def _substitute(
         return reason
     if input.is_cuda and torch.is_autocast_enabled("cuda"):
         input, weight, bias = (as_autocast_would(each) for each in (input, weight, bias))
-    if reason := _obstacle(input, weight, bias):
+    if reason := obstacle(input, weight, bias):
         return reason
     channels = input.shape[1]
     fits = all(

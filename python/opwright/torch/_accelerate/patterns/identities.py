@@ -4,11 +4,10 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from opwright.torch._accelerate import internals
+from opwright.torch._accelerate.graphs.layouts import sees_memory
 from opwright.torch._accelerate.graphs.nodes import (
     always_equal,
     calls,
-    family,
     is_tensor,
     is_view,
     readers,
@@ -33,7 +32,7 @@ def _rewrite(rewrite: Rewrite, node: Node) -> None:
         if is_tensor(factor) or not guard_or_false(value(factor) == 1):
             return
     is_unshared = source.op == "call_function" and not is_view(source) and readers(source) == [node]
-    if is_unshared or not any(map(_sees_memory, readers_through_views(node))):
+    if is_unshared or not any(map(sees_memory, readers_through_views(node))):
         node.replace_all_uses_with(source)
         rewrite.discard(node)
 
@@ -44,15 +43,6 @@ def _looks_the_same(a: torch.Tensor, b: torch.Tensor) -> bool:
         always_equal(size, 1) or always_equal(*strides)
         for size, *strides in zip(a.shape, a.stride(), b.stride(), strict=True)
     )
-
-
-def _sees_memory(reader: Node) -> bool:
-    """Whether it could tell a copy from the original."""
-    if reader.op == "output" or internals.is_mutating(reader.target):
-        return True
-    if family(reader) in (aten.as_strided, aten.as_strided_scatter, aten.sym_storage_offset):
-        return True
-    return getattr(reader.target, "namespace", "aten") != "aten"
 
 
 PATTERN = Pattern((*_SCALINGS, *_COPIES, *_VIEWS), _rewrite)

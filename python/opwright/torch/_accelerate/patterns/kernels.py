@@ -15,6 +15,15 @@ def has_kernels(*tensors: torch.Tensor) -> bool:
     return all(tensor.dtype in FLOATS and is_on_our_devices(tensor) for tensor in tensors)
 
 
+def is_proven_for(tensor: torch.Tensor) -> bool:
+    """GatherScatter, the fused norms and the patterns for video have not yet run on a GPU."""
+    return not tensor.is_cuda
+
+
+def why_unproven(tensor: torch.Tensor) -> str | None:
+    return None if is_proven_for(tensor) else "its kernel has not been tested on a GPU"
+
+
 def why_not_plain(*tensors: torch.Tensor | None) -> str | None:
     """For code that is not traced, where a tensor may be of any class and layout."""
     for tensor in tensors:

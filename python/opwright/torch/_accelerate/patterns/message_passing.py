@@ -12,8 +12,7 @@ from opwright.torch._accelerate.graphs import shape_readers
 from opwright.torch._accelerate.graphs.index_errors import note_index_checks
 from opwright.torch._accelerate.graphs.nodes import always_equal, family, value
 from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
-from opwright.torch._accelerate.patterns import scatters
-from opwright.torch._accelerate.patterns.kernels import has_kernels
+from opwright.torch._accelerate.patterns import kernels, scatters
 from opwright.torch._accelerate.patterns.messages import Messages, Weight, find
 from opwright.torch._accelerate.patterns.scatters import Index, Scatter
 
@@ -35,11 +34,6 @@ _FILLS = {
 }
 
 
-def has_kernel(x: torch.Tensor) -> bool:
-    # Remove `not x.is_cuda` once the CUDA kernels have passed their tests on a GPU.
-    return not x.is_cuda and has_kernels(x)
-
-
 def suits(scatter: Scatter) -> bool:
     """Whether the operator can do that scatter, and is worth calling for it."""
     data, axis = value(scatter.data), scatter.index.axis
@@ -49,7 +43,8 @@ def suits(scatter: Scatter) -> bool:
     is_small = statically_known_true(edges * width < _LEAST_ELEMENTS)
     return (
         scatter.index.is_list
-        and has_kernel(data)
+        and kernels.has_kernels(data)
+        and kernels.is_proven_for(data)
         and not is_small
         and guard_or_true(width >= _LEAST_WIDTH)
         and guard_or_true(rows <= _MOST_ROWS_AN_EDGE * edges)

@@ -23,15 +23,21 @@ aten = torch.ops.aten
 _WORD = torch.int64
 
 
+def is_nearest(node: Node) -> bool:
+    """The two kinds pick the same pixels when the factor is whole."""
+    is_upsampling = calls(node, functional.interpolate)
+    return is_upsampling and named_arguments(node)["mode"] in ("nearest", "nearest-exact")
+
+
 def doubled_input(upsampling: Node) -> Node | None:
     """Its input, if it repeats each pixel of an image twice along both axes."""
     arguments = named_arguments(upsampling)
     x: Node = arguments["input"]
     scale = arguments["scale_factor"]
-    if arguments["mode"] != "nearest" or value(x).ndim != 4 or scale not in (None, 2):
+    if not is_nearest(upsampling) or value(x).ndim != 4 or scale not in (None, 2, (2, 2), [2, 2]):
         return None
     doubled = tuple(2 * size for size in value(x).shape[2:])
-    return x if scale == 2 or always_equal(value(upsampling).shape[2:], doubled) else None
+    return x if scale or always_equal(value(upsampling).shape[2:], doubled) else None
 
 
 def _rewrite(rewrite: Rewrite, upsampling: Node) -> None:

@@ -47,9 +47,11 @@ def _rewrite(rewrite: Rewrite, first: Node) -> None:
         return
 
     with rewrite.before(first):
-        views = [rewrite.call(aten.permute.default, weight, [0, 2, 3, 1]) for weight in batch]
+        rank = value(first).ndim
+        order = [0, *range(2, rank), 1]
+        views = [rewrite.call(aten.permute.default, weight, order) for weight in batch]
         joined = rewrite.call(aten.cat.default, views)
-        joined = rewrite.call(aten.permute.default, joined, [0, 3, 1, 2])
+        joined = rewrite.call(aten.permute.default, joined, [0, rank - 1, *range(1, rank - 1)])
         sizes = [value(weight).shape[0] for weight in batch]
         parts = rewrite.call(aten.split_with_sizes.default, joined, sizes)
         for index, convolutions in enumerate(batch.values()):

@@ -1,4 +1,4 @@
-"""The add and the convolutions' biases that a norm can take in. This file has no pattern."""
+"""The add and the convolutions' biases that a norm can take in."""
 
 import dataclasses
 from typing import Any
