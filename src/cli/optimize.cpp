@@ -25,7 +25,12 @@ struct Optimize : Command {
     return {
         {"MODEL", &model, "An ONNX model, which is left as it is", "", true},
         {"-o,--output", &output, "Where to write the new model", "FILE", true},
-        {"--for", &runtime, "What will run it", "", true, {"onnxruntime", "tensorrt"}},
+        {"--for",
+         &runtime,
+         "What will run it",
+         "",
+         true,
+         {"onnxruntime", "onnxruntime-cuda", "tensorrt"}},
         force.option(),
     };
   }
@@ -34,8 +39,9 @@ struct Optimize : Command {
     force.require_room(output);
     const bool for_tensorrt = runtime == "tensorrt";
     onnx::ModelFile file = onnx::ModelFile::read(model);
-    const onnx::Report report =
+    onnx::Report report =
         onnx::optimize(file, for_tensorrt ? onnx::Runtime::tensorrt : onnx::Runtime::onnxruntime);
+    if (runtime == "onnxruntime-cuda") onnx::optimize_layout(file, report);
     const bool needs_library = onnx::version_of(file.model.opsets, kOwnDomain) != 0;
     const std::vector<std::string> written =
         onnx::write_model(std::move(file), output, force.if_exists());
@@ -43,7 +49,7 @@ struct Optimize : Command {
     say("Wrote {}.\n", fmt::join(written, " and "));
     if (needs_library) {
       say("Before the model, load opwright's library: opwright.{}_library() is its path.\n",
-          runtime);
+          for_tensorrt ? "tensorrt" : "onnxruntime");
     }
     return kSuccess;
   }

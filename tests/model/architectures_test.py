@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from support import run
+from support import for_the_cpu, run
 
 torch = pytest.importorskip("torch", reason="`make test-models` installs PyTorch and runs these")
 
@@ -44,6 +44,17 @@ def test_every_group_norm_is_replaced(folder, name, skips, exporter):
     first = next(iter(feeds))
     feeds[first] = np.concatenate([feeds[first]] * 2, axis=-1)
     got, want = (run(path, feeds)[0] for path in (result.path, result.source))
+    np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * np.abs(want).max())
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+@pytest.mark.parametrize("name", ["vae", "unet"])
+def test_convolutions_stay_channels_last(folder, name, exporter):
+    subject, source = make_subject(name, small=True), folder.path / "model.onnx"
+    subject.export(source, exporter=exporter, opset=18, dynamic=True)
+    result = folder.optimize(source, "onnxruntime-cuda")
+    assert "Conv" not in result.operators and "Resize" not in result.operators, result.report
+    got, want = run(for_the_cpu(result.path), subject.feeds())[0], subject.run()
     np.testing.assert_allclose(got, want, rtol=0, atol=1e-4 * np.abs(want).max())
 
 

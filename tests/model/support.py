@@ -1,6 +1,7 @@
 """Runs the model commands as a user does. The onnx and onnxruntime packages are the judges."""
 
 import collections
+import copy
 import dataclasses
 import os
 import subprocess
@@ -65,7 +66,7 @@ def attributes(node):
     return {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
 
 
-def run(path, feeds, microsoft_domain=False, literally=False):
+def run(path, feeds, microsoft_domain=False, literally=False, providers=("CPUExecutionProvider",)):
     """`literally` keeps the runtime from acting on declared shapes."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -76,7 +77,31 @@ def run(path, feeds, microsoft_domain=False, literally=False):
     if microsoft_domain:
         options.add_session_config_entry("opwright.microsoft_domain", "1")
     options.register_custom_ops_library(str(LIBRARY))
-    return onnxruntime.InferenceSession(path, options).run(None, feeds)
+    return onnxruntime.InferenceSession(path, options, providers).run(None, feeds)
+
+
+def for_the_cpu(path):
+    """A copy with a Conv and Transposes for each NhwcConv, which only the CUDA provider has."""
+    model, nodes = onnx.load(path), []
+    for node in model.graph.node:
+        if node.op_type == "NhwcConv":
+            for at, name in enumerate(node.input[:2]):
+                node.input[at] = f"{node.output[0]}_{at}"
+                nodes.append(_transpose(name, node.input[at], [0, 3, 1, 2]))
+            result, node.output[0] = node.output[0], f"{node.output[0]}_nchw"
+            node.op_type, node.domain = "Conv", ""
+            nodes += [node, _transpose(node.output[0], result, [0, 2, 3, 1])]
+        else:
+            nodes.append(node)
+    nodes = [copy.deepcopy(node) for node in nodes]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    onnx.save(model, path.with_suffix(".cpu.onnx"))
+    return path.with_suffix(".cpu.onnx")
+
+
+def _transpose(source, target, order):
+    return onnx.helper.make_node("Transpose", [source], [target], perm=order)
 
 
 def random_feeds(model, sizes):

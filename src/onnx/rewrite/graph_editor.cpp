@@ -137,6 +137,12 @@ std::string GraphEditor::add_cast(const std::string& name, Type type) {
   return add("Cast", {name}).set_integer("to", static_cast<std::int64_t>(type)).output();
 }
 
+std::string GraphEditor::add_for_each_sample(const std::string& row, const std::string& batch) {
+  const std::string count = add("Gather", {add("Shape", {batch}).output(), add_list({0})}).output();
+  const std::string repeats = add("Concat", {count, add_list({1})}).set_integer("axis", 0).output();
+  return add("Tile", {row, repeats}).output();
+}
+
 void GraphEditor::commit() {
   std::vector<Node> nodes;
   for (Node& node : graph_.nodes) {

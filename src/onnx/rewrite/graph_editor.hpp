@@ -53,6 +53,8 @@ class GraphEditor {
   std::string add_slice(const std::string& name, std::int64_t axis, std::int64_t first,
                         std::int64_t end);
   std::string add_cast(const std::string& name, Type type);
+  /// Repeats a matrix of one row, as many times as the first extent of `batch` says.
+  std::string add_for_each_sample(const std::string& row, const std::string& batch);
   std::string fresh_name(const std::string& stem) { return names_.fresh(stem); }
   /// A name that `commit` takes off the end of its node's outputs if nothing reads it any more.
   void make_optional(const std::string& output) { optional_outputs_.insert(output); }

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "onnx/io/order.hpp"
 #include "onnx/io/standard.hpp"
+#include "onnx/rewrite/channels_last.hpp"
 #include "onnx/rewrite/group_norm_forms.hpp"
 #include "onnx/rewrite/hazards.hpp"
 #include "onnx/rewrite/own_nodes.hpp"
@@ -139,6 +140,17 @@ Report optimize(ModelFile& file, Runtime runtime) {
   if (const std::optional<std::string> node = sort_nodes(file.model))
     refuse("{}: the node '{}' depends on its own result", file.path.string(), *node);
   return Optimizer(file, runtime).run(*file.model.graph);
+}
+
+void optimize_layout(ModelFile& file, Report& report) {
+  Model& model = file.model;
+  Graph& graph = *model.graph;
+  const ModelFacts facts = prove_facts(file);
+  NameSource names(model);
+  GraphEditor editor(graph, facts.of.at(&graph), model, names);
+  if (!keep_channels_last(graph, editor, report)) return;
+  if (uses_domain(graph, kMicrosoftDomain)) add_import(model.opsets, kMicrosoftDomain, 1);
+  remove_hazards(model, graph, facts, names);
 }
 
 }  // namespace opwright::onnx

@@ -21,4 +21,7 @@ struct Report {
 /// Replaces each pattern that is provably one of opwright's operators, in every graph and function.
 Report optimize(ModelFile& file, Runtime runtime);
 
+/// What follows that for ONNX Runtime's CUDA provider. No other provider can run the result.
+void optimize_layout(ModelFile& file, Report& report);
+
 }  // namespace opwright::onnx

@@ -220,9 +220,7 @@ class Fusion {
   // In float32, so that the product is not rounded to 16 bits.
   std::string with_gain(ChannelVector weights) const {
     const double gain = std::exchange(weights.gain, 1);
-    const std::string wide = editor_.add("Cast", {vector(weights)})
-                                 .set_integer("to", static_cast<std::int64_t>(Type::float32))
-                                 .output();
+    const std::string wide = editor_.add_cast(vector(weights), Type::float32);
     return editor_.add("Mul", {wide, editor_.add_constant(tensor_of(Type::float32, {gain}))})
         .output();
   }
@@ -231,13 +229,7 @@ class Fusion {
   std::string skip_of(const Sum& sum) const {
     if (!sum.skip_batch) return sum.skip;
     std::string rows = editor_.add_reshape(sum.skip, {-1, match_.channels});
-    if (sum.skip_batch == match_.shape[0]) return rows;
-    const std::string batch =
-        editor_.add("Gather", {editor_.add("Shape", {sum.x}).output(), editor_.add_list({0})})
-            .output();
-    const std::string repeats =
-        editor_.add("Concat", {batch, editor_.add_list({1})}).set_integer("axis", 0).output();
-    return editor_.add("Tile", {rows, repeats}).output();
+    return sum.skip_batch == match_.shape[0] ? rows : editor_.add_for_each_sample(rows, sum.x);
   }
 
   const Rewrite& rewrite_;
