@@ -5,10 +5,7 @@ timed only when all are ready. The weights are seeded; it needs `diffusers`, and
 """
 
 import argparse
-import concurrent.futures
 import dataclasses
-import multiprocessing
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -17,6 +14,7 @@ from typing import Any
 import opwright.torch
 import torch
 from architectures import unet, vae_decoder
+from turns import Turns, longest_kernels, milliseconds, run_together
 
 REPEATS = 21
 # A process has slept until its turn, and so have the clocks of its core and of the GPU.
@@ -63,24 +61,6 @@ def call(model: Callable[..., Any], inputs: list[torch.Tensor]) -> Any:
     return getattr(output, "sample", output)
 
 
-def milliseconds(run: Callable[[], object], device: str) -> float:
-    times = []
-    for _ in range(WARM_UPS + REPEATS):
-        start = time.perf_counter()
-        run()
-        torch.get_device_module(device).synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[WARM_UPS:]) * 1e3
-
-
-def longest_kernels(run: Callable[[], object]) -> str:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        run()
-        torch.cuda.synchronize()
-    kernels = sorted(profile.key_averages(), key=lambda kernel: -kernel.device_time_total)[:16]
-    return "".join(f"\n{k.device_time_total:8.0f} us {k.count:4} x {k.key[:140]}" for k in kernels)
-
-
 def set_up(model: Any, inputs: list[torch.Tensor], compiled: bool, turn: Any) -> tuple[Any, float]:
     """The first call. It chooses kernels by timing them, so it must have the device to itself."""
     waits: list[float] = []
@@ -110,12 +90,12 @@ def set_up(model: Any, inputs: list[torch.Tensor], compiled: bool, turn: Any) ->
 
 
 @torch.no_grad()
-def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready: Any) -> Result:
+def measure(variant: Variant, options: argparse.Namespace, turns: Turns) -> Result:
     device = options.device
     dtype = torch.float16 if device == "cuda" else torch.float32
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
-    try:
+    with turns.getting_ready():
         with torch.device(device):
             module, inputs = build(variant)
         module, inputs = module.eval().to(dtype), [x.to(dtype) for x in inputs]
@@ -123,21 +103,19 @@ def measure(variant: Variant, options: argparse.Namespace, turn: Any, all_ready:
             module.to(memory_format=torch.channels_last)
         if variant.accelerated:
             opwright.torch.accelerate(module)
-        model, seconds = set_up(module, inputs, variant.compiled, turn)
-    finally:
-        all_ready.wait()
+        model, seconds = set_up(module, inputs, variant.compiled, turns.lock)
 
     def run() -> Any:
         return call(model, inputs)
 
-    with turn:
+    with turns.lock:
         output = run().float().cpu().numpy()
-        result = Result(seconds, milliseconds(run, device), output)
+        result = Result(seconds, milliseconds(run, device, WARM_UPS, REPEATS), output)
         if device == "cuda" and variant.model == "unet":  # Without one, it is bound by the host.
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph):
                 replayed = run()
-            result.graph_milliseconds = milliseconds(graph.replay, device)
+            result.graph_milliseconds = milliseconds(graph.replay, device, WARM_UPS, REPEATS)
             result.output = replayed.float().cpu().numpy()
         print(f"{variant}: {result.milliseconds:.2f} ms", file=sys.stderr)
         if variant.accelerated and options.verbose:
@@ -183,14 +161,7 @@ def main() -> None:
         for channels_last in ([False, True] if model == "unet" else [False])
         for accelerated in (False, True)
     ]
-    context = multiprocessing.get_context("spawn")
-    with (
-        context.Manager() as manager,
-        concurrent.futures.ProcessPoolExecutor(len(variants), context) as pool,
-    ):
-        shared = options, manager.Lock(), manager.Barrier(len(variants))
-        futures = {variant: pool.submit(measure, variant, *shared) for variant in variants}
-        results = {variant: future.result() for variant, future in futures.items()}
+    results = run_together(measure, variants, options)
     for variant, result in results.items():
         if result.notes:
             print(f"{variant}: {result.notes}\n")
