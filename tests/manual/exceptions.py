@@ -32,6 +32,7 @@ EXCEPTIONS = {
         "make_chart.py": Except("it needs matplotlib, and every workload's time on an H100"),
     },
     "docs/cuda-kernels.md": {"--candidates": Except(shorter={"small": "citations"})},
+    "docs/deploying.md": {"make wheel": Except("it builds for every GPU, for most of an hour")},
     "docs/detection.md": {
         "--peers": Except(shorter={".csv": ".csv --filter yolo_1"}),
         "side_by_side": Except(shorter={".jsonl": ".jsonl --filter detr_encoder_f32"}),
@@ -45,6 +46,7 @@ EXCEPTIONS = {
     },
     "docs/performance.md": {
         "make bench": Except("it would build again; bench/README.md runs its command"),
+        "decoders.py": WHOLE_MODELS,
         "graph_networks.py": WHOLE_MODELS,
         "onnx_models.py": WHOLE_MODELS,
         "whole_models.py": WHOLE_MODELS,
