@@ -105,6 +105,7 @@ def test_a_detector_is_traced_only_where_it_gains(device, norm):
     original, images = randomised(original).to(device), [torch.rand(3, 32, 32, device=device)]
     model = accelerate(copy.deepcopy(original))
     torch.testing.assert_close(model(images), original(images), atol=1e-3, rtol=1e-3)
+    model(images)  # The pools have kept their scales, so they may be traced once more.
     assert not {"aten::group_norm", "torchvision::roi_align"} & set(calls_in(model, images))
     assert count(report(model), left_because=None) == (3 if norm else 0)
     pools = ["roi_heads.box_roi_pool", "roi_heads.mask_roi_pool"]
@@ -125,7 +126,10 @@ def test_wav2vec2_hears_the_same(device, weights):
             pytest.skip(f"the model cannot be downloaded: {error}")
     sound = torch.randn(1, 16000, device=device).half()
     changes = check(model, lambda m, dtype: m(sound.to(dtype)).logits, device)
-    assert list(changes.norms) == ["wav2vec2.feature_extractor.conv_layers.0.layer_norm"]
+    assert list(changes.norms) == [
+        "wav2vec2.feature_extractor.conv_layers.0.layer_norm",
+        "wav2vec2.feature_projection.layer_norm",
+    ]
 
 
 def test_a_message_passing_network(device):

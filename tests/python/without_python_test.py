@@ -1,5 +1,6 @@
 """libopwright_torch.so, which defines the operators in C++."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ def run_python(code, *arguments):
     result = subprocess.run(
         [sys.executable, "-c", code, *arguments],
         cwd=Path(__file__).parent,
+        env=os.environ | {"PYTHONPATH": str(Path(opwright.__file__).parents[1])},
         capture_output=True,
         text=True,
         check=False,

@@ -24,7 +24,7 @@ from opwright.torch._accelerate.patterns import (
     SIGNS,
     WEAK_SIGNS,
 )
-from opwright.torch._accelerate.signs import CONVOLUTIONS
+from opwright.torch._accelerate.signs import CONVOLUTIONS, has_sign
 
 Compiled = Callable[..., Any]
 Compiler = Callable[[GraphModule, list[Any]], Compiled]
@@ -127,12 +127,14 @@ def _all_nodes(graph: GraphModule) -> list[Node]:
 
 
 def _may_gain(graph: GraphModule) -> bool:
-    called = {node: _called_by(node) for node in _all_nodes(graph)}
-    if any(function in SIGNS for function in called.values()):
-        return True
-    weak = [example(node) for node, function in called.items() if function in WEAK_SIGNS]
-    convolves = any(function in CONVOLUTIONS for function in called.values())
-    return any(convolves or getattr(result, "ndim", 0) >= 4 for result in weak)
+    nodes = _all_nodes(graph)
+    called = list(map(_called_by, nodes))
+
+    def has_any(signs: Sequence[object]) -> bool:
+        return any(function in signs for function in called)
+
+    has_images = any(getattr(example(node), "ndim", 0) >= 4 for node in nodes)
+    return has_any(SIGNS) or has_sign(WEAK_SIGNS, has_any) and (has_any(CONVOLUTIONS) or has_images)
 
 
 def _called_by(node: Node) -> object:

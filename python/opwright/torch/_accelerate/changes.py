@@ -20,13 +20,10 @@ class Norm:
 
     biases: int = 0
     add: str | None = None
+    silu: bool = False
     left_because: str | None = None
     kind: str = GROUP_NORM
     after: tuple[str, ...] = ()
-
-    @property
-    def silu(self) -> bool:
-        return "SiLU" in self.after
 
     def __str__(self) -> str:
         if self.left_because:

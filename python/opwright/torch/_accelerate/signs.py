@@ -4,13 +4,14 @@ It follows the names in `forward` to the functions that they stand for. A false 
 trace, since what is rewritten is decided on the graph.
 """
 
+import dataclasses
 import dis
 import functools
 import inspect
 import itertools
 import sys
 import types
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,19 @@ from torch import Tensor, nn
 # A weak sign counts only beside one of these.
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d, torch.conv1d, torch.conv2d, torch.conv3d)
 _UNSEARCHED_PACKAGES = {"torch", "numpy", "opwright", *sys.stdlib_module_names}
+
+
+@dataclasses.dataclass(frozen=True)
+class Together:
+    """A sign that takes one of each of two kinds, which are common by themselves."""
+
+    first: Sequence[object]
+    second: Sequence[object]
+
+
+def has_sign(signs: Sequence[object], has_any: Callable[[Sequence[object]], bool]) -> bool:
+    pairs = [sign for sign in signs if isinstance(sign, Together)]
+    return has_any(signs) or any(has_any(pair.first) and has_any(pair.second) for pair in pairs)
 
 
 class Search:
@@ -35,7 +49,8 @@ class Search:
         key = (type(module), *(type(part) if _is_object(part) else id(part) for part in attached))
         if key not in self._verdicts:
             starts = [*_methods(type(module), ["forward"]), *attached]
-            self._verdicts[key] = _reaches_sign(starts, type(module), self._signs)
+            reaches = functools.partial(_reaches_sign, starts, type(module))
+            self._verdicts[key] = has_sign(self._signs, reaches)
         return self._verdicts[key]
 
 
@@ -119,7 +134,7 @@ def _names_a_sign(code: types.CodeType, names: set[str]) -> bool:
         return False
     parameters = code.co_varnames[: code.co_argcount]
     return any(
-        hasattr(Tensor, use.argval) or _last(receiver.argval) not in parameters
+        _last(receiver.argval) not in (("self",) if hasattr(Tensor, use.argval) else parameters)
         for receiver, use in itertools.pairwise(dis.get_instructions(code))
         if use.opcode in dis.hasname and use.argval in names
     )

@@ -18,6 +18,7 @@ from opwright.torch._accelerate.graphs.rewrite import Pattern, Rewrite
 from opwright.torch._accelerate.patterns import kernels
 from opwright.torch._accelerate.patterns.norms import formulas, fusion
 from opwright.torch._accelerate.patterns.norms.call import Call, affine_steps
+from opwright.torch._accelerate.signs import Together
 
 aten = torch.ops.aten
 
@@ -69,6 +70,11 @@ def _replace(
     rewrite.outcome.norms[site] = fusion.fuse(rewrite, call)
 
 
+def _spellings(names: str) -> list[object]:
+    owners = (torch, torch.Tensor)
+    return [getattr(each, name) for name in names.split() for each in owners if hasattr(each, name)]
+
+
 PATTERN = Pattern(
     [aten.mul.Tensor, aten.div.Tensor, aten.rms_norm.default, aten.native_layer_norm.default],
     _rewrite,
@@ -77,7 +83,8 @@ PATTERN = Pattern(
         *(torch.nn.RMSNorm, functional.rms_norm, torch.rms_norm),
         *(functional.normalize, torch.norm, torch.Tensor.norm),
         *(torch.linalg.norm, torch.linalg.vector_norm),
-        *(torch.sqrt, torch.Tensor.sqrt, torch.rsqrt, torch.Tensor.rsqrt),
-        *(operator.pow, torch.pow, torch.Tensor.pow),
+        Together(
+            [operator.pow, *_spellings("sqrt rsqrt pow")], _spellings("mean sum var var_mean")
+        ),
     ],
 )

@@ -163,6 +163,7 @@ def _account(call: Call, total: Sum | None) -> Norm:
     return Norm(
         len(total.convolutions) if total else 0,
         total.kind if total else None,
+        silu=call.activation == Activation("silu"),
         kind=call.kind,
         after=tuple(name for name, is_fused in after.items() if name and is_fused),
     )
