@@ -35,10 +35,10 @@ HWY_INLINE void combine_row(Total* totals, const T* updates, std::int64_t length
 // ---- Between the tensors and the totals.
 
 // Calls `body(offset, total_offset, length)` for each run that is adjacent in the totals and in
-// `tensor`, which is the data or the output, or null for no prefetching.
-template <typename T, typename Body>
-HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Tile& tile,
-                             const Totals& totals, Body body) {
+// the data or the output. Before it, `ask_ahead(offset, length)` is given the start of a later run.
+template <typename AskAhead, typename Body>
+HWY_INLINE void for_each_run(const Geometry& geometry, const Tile& tile, const Totals& totals,
+                             AskAhead ask_ahead, Body body) {
   constexpr std::int64_t kRunsAhead = 8;
   const std::int64_t line_stride = geometry.lines.stride.data;
   const std::int64_t origin = data_origin(geometry, tile);
@@ -50,9 +50,8 @@ HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Ti
   for (std::int64_t line = 0; line < lines; ++line) {
     for (std::int64_t target = 0; target < targets; ++target) {
       const std::int64_t at = origin + line * line_stride + target * geometry.target_stride;
-      if (tensor != nullptr && target + kRunsAhead < targets) {
-        prefetch(tensor, at + kRunsAhead * geometry.target_stride,
-                 std::min<std::int64_t>(length, 128));
+      if (target + kRunsAhead < targets) {
+        ask_ahead(at + kRunsAhead * geometry.target_stride, std::min<std::int64_t>(length, 128));
       }
       body(at, line * totals.line_stride + target * totals.target_stride, length);
     }
@@ -62,7 +61,9 @@ HWY_INLINE void for_each_run(const T* tensor, const Geometry& geometry, const Ti
 template <typename T, typename Total>
 void start(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores stores) {
   const auto* data = static_cast<const T*>(job.data);
-  for_each_run(data, job.geometry, tile, totals,
+  const auto ask_ahead = [&](std::int64_t from, std::int64_t length)
+                             OPWRIGHT_INLINE { prefetch(data, from, length); };
+  for_each_run(job.geometry, tile, totals, ask_ahead,
                [&](std::int64_t from, std::int64_t to, std::int64_t length) {
                  Total* values = static_cast<Total*>(totals.values) + to;
                  // A long memcpy writes whole lines without reading them first.
@@ -141,7 +142,10 @@ void finish(const Job& job, const Tile& tile, const Totals& totals, cpu::Stores 
   if constexpr (requires { divide(values, totals.counts, 0); }) {
     if (totals.counts != nullptr) divide(values, totals.counts, tile.size());
   }
-  for_each_run(stores == cpu::Stores::cached ? output : nullptr, job.geometry, tile, totals,
+  const auto ask_ahead = [&](std::int64_t to, std::int64_t length) OPWRIGHT_INLINE {
+    if (stores == cpu::Stores::cached) prefetch(output, to, length);
+  };
+  for_each_run(job.geometry, tile, totals, ask_ahead,
                [&](std::int64_t to, std::int64_t from, std::int64_t length) {
                  if constexpr (kIsNarrowFloat<T>) {
                    round_keeping_nans(values + from, static_cast<const T*>(job.data) + to, length,

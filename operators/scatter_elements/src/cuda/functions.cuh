@@ -8,8 +8,7 @@
 
 namespace scatter_elements_op {
 
-/// kOrderShows is whether the result can depend on the order of the updates.
-template <typename R, bool kOrderShows>
+template <typename R>
 Functions functions_of() {
   using T = typename R::Element;
   constexpr bool kCellIsElement = std::is_same_v<typename R::Cell, T>;
@@ -20,8 +19,7 @@ Functions functions_of() {
                       .spread_huge = spread<R, std::int64_t>,
                       .tile = tile<R>,
                       .gather = gather<R>};
-  // A float extremum's lift() changes the bits of a NaN.
-  if constexpr (kCellIsElement && (kOrderShows || std::is_integral_v<T>)) {
+  if constexpr (kCellIsElement && R::kLiftKeepsBits) {
     functions.lift = functions.copy;
   } else {
     functions.lift = convert<R, false>;
@@ -30,24 +28,23 @@ Functions functions_of() {
     functions.finish = convert<R, true>;
     functions.finish_gather = finish_gather<R>;
   }
-  if constexpr (kOrderShows) functions.fold = fold<R>;
+  if constexpr (R::kOrderShows) functions.fold = fold<R>;
   return functions;
 }
 
 template <typename T>
 Functions combining_functions(Reduction reduction) {
-  constexpr bool kRounds = !std::is_integral_v<T>;
   switch (reduction) {
     case Reduction::add:
-      return functions_of<Reducer<T, Reduction::add>, kRounds>();
+      return functions_of<Reducer<T, Reduction::add>>();
     case Reduction::mul:
-      return functions_of<Reducer<T, Reduction::mul>, kRounds>();
+      return functions_of<Reducer<T, Reduction::mul>>();
     case Reduction::min:
-      return functions_of<Reducer<T, Reduction::min>, false>();
+      return functions_of<Reducer<T, Reduction::min>>();
     case Reduction::max:
-      return functions_of<Reducer<T, Reduction::max>, false>();
+      return functions_of<Reducer<T, Reduction::max>>();
     default:
-      return functions_of<Reducer<T, Reduction::mean>, kRounds>();
+      return functions_of<Reducer<T, Reduction::mean>>();
   }
 }
 

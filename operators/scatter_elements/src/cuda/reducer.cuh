@@ -47,13 +47,22 @@ __device__ void atomic_combine(T* cell, T value, Combine combine) {
 
 /// lift() turns the data's value or an update into a cell, combine() joins an earlier cell with a
 /// later one, apply() does that atomically in memory, and finish() gives the result.
+/// kOrderShows is whether the result can depend on the order of the updates.
 /// kRepeatsThatQueue is how many of a warp's updates may repeat before it pays to combine them
 /// first: few where apply() is a loop in shared memory.
 template <typename T, Reduction kReduction>
 struct Reducer;
 
+/// What holds of a reducer that does not say otherwise.
+struct ReducerDefaults {
+  /// Whether lift() changes no bit, where a cell has the type of an element.
+  static constexpr bool kLiftKeepsBits = true;
+  /// As kRepeatsThatQueue, for cells in global memory, where only long runs are worth combining.
+  static constexpr int kGlobalRepeatsThatQueue = 26;
+};
+
 template <typename T>
-struct WideCell {
+struct WideCell : ReducerDefaults {
   using Element = T;
   using Cell = gpu::Widened<T>;
   __device__ static Cell lift(T value) { return gpu::widen(value); }
@@ -61,9 +70,10 @@ struct WideCell {
 };
 
 template <typename T>
-struct Reducer<T, Reduction::none> {
+struct Reducer<T, Reduction::none> : ReducerDefaults {
   using Element = T;
   using Cell = T;
+  static constexpr bool kOrderShows = true;
   static constexpr int kRepeatsThatQueue = sizeof(T) == 2 ? 12 : gpu::kWarpSize + 1;
   /// No value leaves a cell unchanged, so an unlikely one stands for that: a NaN, in any float
   /// type.
@@ -91,6 +101,7 @@ struct Reducer<T, Reduction::none> {
 template <typename T>
 struct Reducer<T, Reduction::add> : WideCell<T> {
   using Cell = gpu::Widened<T>;
+  static constexpr bool kOrderShows = !std::is_integral_v<T>;
   static constexpr int kRepeatsThatQueue = std::is_integral_v<T> ? 12 : 3;
   __device__ static Cell identity() { return -Cell{0}; }
   __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) + Wrapping<Cell>(b); }
@@ -100,7 +111,10 @@ struct Reducer<T, Reduction::add> : WideCell<T> {
 template <typename T>
 struct Reducer<T, Reduction::mul> : WideCell<T> {
   using Cell = gpu::Widened<T>;
+  static constexpr bool kOrderShows = !std::is_integral_v<T>;
   static constexpr int kRepeatsThatQueue = 3;
+  /// apply() is a loop there too.
+  static constexpr int kGlobalRepeatsThatQueue = kRepeatsThatQueue;
   __device__ static Cell identity() { return 1; }
   __device__ static Cell combine(Cell a, Cell b) { return Wrapping<Cell>(a) * Wrapping<Cell>(b); }
 
@@ -126,6 +140,9 @@ template <typename T, bool kIsMax>
 struct Extremum : WideCell<T> {
   using Cell = gpu::Widened<T>;
   static constexpr bool kIsFloat = std::is_same_v<Cell, float>;
+  static constexpr bool kOrderShows = false;
+  /// Every NaN becomes the one that wins.
+  static constexpr bool kLiftKeepsBits = !kIsFloat;
   static constexpr int kRepeatsThatQueue = 12;
 
   __device__ static Cell nan() { return __uint_as_float(kIsMax ? 0x7fffffff : 0xffffffff); }
@@ -177,10 +194,11 @@ template <typename T>
 struct Reducer<T, Reduction::max> : Extremum<T, true> {};
 
 template <typename T>
-struct Reducer<T, Reduction::mean> {
+struct Reducer<T, Reduction::mean> : ReducerDefaults {
   using Element = T;
   using Sum = std::conditional_t<std::is_integral_v<T>, std::int64_t, float>;
   using Adder = Reducer<Sum, Reduction::add>;
+  static constexpr bool kOrderShows = Adder::kOrderShows;
   static constexpr int kRepeatsThatQueue = Adder::kRepeatsThatQueue;
   struct alignas(2 * sizeof(Sum)) Cell {
     Sum sum;

@@ -11,9 +11,6 @@ __global__ void __launch_bounds__(kThreads, kSpreadBlocks)
     spread(const __grid_constant__ SpreadParams params) {
   using T = typename R::Element;
   using Cell = typename R::Cell;
-  // Only long runs are worth combining, but for a product, whose atomic retries here too.
-  constexpr int kRepeatsThatQueue =
-      std::is_same_v<R, Reducer<T, Reduction::mul>> ? R::kRepeatsThatQueue : 26;
   __shared__ HotLines<R, Int> hot;
   const Layout& layout = params.layout;
   auto* cells = static_cast<Cell*>(params.pointers.cells);
@@ -34,7 +31,7 @@ __global__ void __launch_bounds__(kThreads, kSpreadBlocks)
   };
   const auto use = [&](auto& batch) {
     // Equal stores merge by themselves.
-    if (!kReplaces<R> && batch.repeats() >= kRepeatsThatQueue) batch.combine_repeats();
+    if (!kReplaces<R> && batch.repeats() >= R::kGlobalRepeatsThatQueue) batch.combine_repeats();
     if (!params.is_in_order && batch.has(0) && hot.sample(batch.cells[0])) {
       batch.take([&](Int at, Cell value) { return hot.apply(at, value); });
     }
