@@ -142,6 +142,31 @@ TEST_P(CpuKernels, StayInBoundsAndGiveTheSameBitsForAnyThreadCount) {
   }
 }
 
+// On a busy machine, each time that the threads meet can cost a time slice.
+TEST_P(CpuKernels, ASplitGroupNormCallsOnItsThreadsOnceAndNeedsNoneAtTheSameTime) {
+  struct OneByOne final : ThreadPool {
+    int size() const override { return 1; }
+    void run(std::int64_t count, Task task, void* state) override {
+      ++calls;
+      for (std::int64_t index = 0; index < count; ++index) task(state, index);
+    }
+
+    int calls = 0;
+  } pool;
+  const Tensor x = normal_tensor({DType::float32, {3, 5000, 4}}, Random(0));
+  const std::vector<TensorView> inputs = {x};
+  const Operator& op = find_operator("GroupNorm");
+  const Call call = op.bind({x}, {{"groups", 2}});
+  const auto plan = [&](const char* strategy) {
+    return op.plan(call,
+                   {.tunables = {{"STRATEGY", strategy}, {"WORKERS", 4}, {"TILE_SIZE", 999}}});
+  };
+  ASSERT_TRUE(plan("split").policy().starts_with("STRATEGY=split"));
+  const auto split = run(plan("split"), inputs, &pool);
+  EXPECT_EQ(pool.calls, 1);
+  EXPECT_TRUE(std::ranges::equal(split, run(plan("fused"), inputs), have_same_bits));
+}
+
 TEST_P(CpuKernels, AFlatGroupGivesExactlyBeta) {
   for (const bool channels_last : {false, true}) {
     const TensorView x =

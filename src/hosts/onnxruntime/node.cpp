@@ -52,7 +52,7 @@ void log_reported_fault(const Ort::KernelContext& context, Device device, Stream
 }  // namespace
 
 // The runtime does not tell its pool's size. Planning for more threads than it has does no harm,
-// since tasks do not wait for each other.
+// since no task waits for one that has not begun.
 Node::Node(const Operator& op, DeviceKind device, Ort::ConstKernelInfo info)
     : op_(op.with_input_count(info.GetInputCount())),
       instance_(op_, attributes_of(op_.spec(), info), device_of(device, info)),

@@ -8,8 +8,8 @@
 namespace group_norm_op {
 namespace {
 
-// What each thread measures before it normalises: soon enough to find that in a near cache.
-constexpr std::int64_t kRoundBytes = 1 << 20;
+// The most that one thread can measure and still find in a near cache when it normalises.
+constexpr std::int64_t kCachedBytes = 1 << 20;
 
 // With channels last a tile starts by filling tables, so it is larger while that leaves enough
 // tiles.
@@ -30,14 +30,13 @@ Passes::Policy Passes::choose_policy(const Problem& problem, const Target& targe
   const std::int64_t slab_bytes = tiling.slab_size() * element_bytes;
 
   const bool is_balanced = 8 * round_up(tiling.slabs(), workers) <= 9 * tiling.slabs();
-  bool split = workers > 1 && (!is_balanced || slab_bytes > kRoundBytes);
+  bool split = workers > 1 && (!is_balanced || slab_bytes > kCachedBytes);
   const std::string_view forced = forced_strategy(target.tunables);
   if (forced == "split" || forced == "fused") split = forced == "split";
   const bool y_holds_sum = problem.skip != Skip::none && !problem.has_sum;
   return {.split = split && tiling.slab_tiles() > 1,
           .workers = workers,
           .tile_size = tile_size,
-          .round_slabs = Pieces(tiling.slabs(), workers * kRoundBytes / slab_bytes).length(),
           .stores = y_holds_sum ? cpu::Stores::cached
                                 : cpu::stores_for(target, workers,
                                                   problem.element_count() * element_bytes)};
@@ -49,7 +48,8 @@ Passes::Passes(const Problem& problem, const Target& target, WorkspaceLayout& wo
       tiling_(problem, policy_.tile_size) {
   if (!policy_.split) return;
   partials_ =
-      workspace.add<Moments>(policy_.round_slabs * tiling_.slab_tiles() * tiling_.slab_groups());
+      workspace.add<Moments>(tiling_.slabs() * tiling_.slab_tiles() * tiling_.slab_groups());
+  schedule_ = workspace.add<Schedule::Entry>(tiling_.slabs());
 }
 
 std::string Passes::policy() const {
@@ -62,8 +62,7 @@ std::string Passes::policy() const {
 void Passes::run(const Pointers& pointers, const Context& context,
                  const SecondPass& second_pass) const {
   if (policy_.split) {
-    for (std::int64_t first = 0; first < tiling_.slabs(); first += policy_.round_slabs)
-      run_round(pointers, context, first, second_pass);
+    run_split(pointers, context, second_pass);
   } else {
     cpu::share_out(cpu::pool_of(context), policy_.workers, tiling_.slabs(),
                    [&](std::int64_t slab, int) { run_slab(pointers, slab, second_pass); });
@@ -83,36 +82,38 @@ void Passes::run_slab(const Pointers& pointers, std::int64_t slab,
   }
 }
 
-void Passes::run_round(const Pointers& pointers, const Context& context, std::int64_t first_slab,
+void Passes::run_split(const Pointers& pointers, const Context& context,
                        const SecondPass& second_pass) const {
-  const std::int64_t slabs = std::min(policy_.round_slabs, tiling_.slabs() - first_slab);
-  ThreadPool& pool = cpu::pool_of(context);
   const std::int64_t tiles = tiling_.slab_tiles();
-  const std::int64_t groups = tiling_.slab_groups();
-  const auto tile_of = [&](std::int64_t item) {
-    return tiling_.tile(first_slab + item / tiles, item % tiles);
+  const auto moments_of = [&](std::int64_t slab, std::int64_t index) {
+    return partials_.in(context.workspace) + (slab * tiles + index) * tiling_.slab_groups();
   };
-  const auto moments_of = [&](std::int64_t item) {
-    return partials_.in(context.workspace) + item * groups;
-  };
-
-  cpu::share_out(pool, policy_.workers, slabs * tiles, [&](std::int64_t item, int) {
-    std::fill_n(moments_of(item), groups, Moments{});
-    measure(problem_, pointers, tile_of(item), moments_of(item));
-  });
-  // The first tile of each slab collects the others.
-  for (std::int64_t first = 0; first < slabs * tiles; first += tiles) {
-    const std::int64_t present = tile_of(first).groups;
-    for (std::int64_t item = first + 1; item < first + tiles; ++item) {
-      for (std::int64_t group = 0; group < present; ++group) {
-        moments_of(first)[group].merge(moments_of(item)[group]);
+  Schedule schedule({schedule_.in(context.workspace), schedule_.count}, tiles);
+  cpu::parallel_for(cpu::pool_of(context), policy_.workers, [&](std::int64_t) {
+    while (const std::optional<Schedule::Task> task = schedule.take()) {
+      const auto [is_measured, slab, index] = *task;
+      if (is_measured) {
+        second_pass(tiling_.tile(slab, index), moments_of(slab, 0));
+        continue;
       }
+      std::fill_n(moments_of(slab, index), tiling_.slab_groups(), Moments{});
+      measure(problem_, pointers, tiling_.tile(slab, index), moments_of(slab, index));
+      if (!schedule.count_measured_tile(slab)) continue;
+      merge_tiles(slab, moments_of(slab, 0));
+      schedule.release(slab);
     }
-  }
-  cpu::share_out(pool, policy_.workers, slabs * tiles, [&](std::int64_t from_end, int) {
-    const std::int64_t item = slabs * tiles - 1 - from_end;
-    second_pass(tile_of(item), moments_of(item - item % tiles));
+    // Streamed stores are not ordered by the pool's own locks.
+    hwy::FlushStream();
   });
+}
+
+// The first tile collects the others.
+void Passes::merge_tiles(std::int64_t slab, Moments* moments) const {
+  const std::int64_t present = tiling_.tile(slab, 0).groups;
+  for (std::int64_t index = 1; index < tiling_.slab_tiles(); ++index) {
+    const Moments* later = moments + index * tiling_.slab_groups();
+    for (std::int64_t group = 0; group < present; ++group) moments[group].merge(later[group]);
+  }
 }
 
 }  // namespace group_norm_op

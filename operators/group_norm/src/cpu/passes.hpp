@@ -5,6 +5,7 @@
 
 #include <opwright/sdk/workspace.hpp>
 
+#include "cpu/schedule.hpp"
 #include "cpu/tiling.hpp"
 
 namespace group_norm_op {
@@ -27,20 +28,20 @@ class Passes {
     bool split;
     int workers;
     std::int64_t tile_size;
-    /// When split, the slabs that are measured before any is normalised.
-    std::int64_t round_slabs;
     cpu::Stores stores;
   };
 
   static Policy choose_policy(const Problem& problem, const Target& target);
   void run_slab(const Pointers& pointers, std::int64_t slab, const SecondPass& second_pass) const;
-  void run_round(const Pointers& pointers, const Context& context, std::int64_t first_slab,
+  void run_split(const Pointers& pointers, const Context& context,
                  const SecondPass& second_pass) const;
+  void merge_tiles(std::int64_t slab, Moments* moments) const;
 
   Problem problem_;
   Policy policy_;
   Tiling tiling_;
   WorkspaceArray<Moments> partials_;
+  WorkspaceArray<Schedule::Entry> schedule_;
 };
 
 /// Both passes, with `activation` in the place of the problem's own.
