@@ -6,7 +6,7 @@ import importlib
 import sys
 from typing import Any, Protocol, TypeVar
 
-from opwright import _native
+from opwright import _lazy, _native
 
 _FUNCTIONS = {function.name: function for function in _native.builtin_functions()}
 
@@ -35,8 +35,7 @@ class Arrays(Protocol):
 def arrays_like(array: object) -> Arrays:
     """Imports no library but the one that `array` belongs to."""
     if hasattr(array, "__torch_function__"):
-        import opwright.torch._tensors as tensors
-
+        tensors: Arrays = _lazy.tensors
         return tensors
     for kind in (_NumPy, _CuPy):
         module = sys.modules.get(kind.module_name)

@@ -84,6 +84,11 @@ def _plain_keys(backend: str) -> Any:
 _PLAIN_KEYS = frozenset(map(_plain_keys, _BACKENDS))
 
 
+def may_have_tangents() -> bool:
+    level: int = forward_ad._current_level
+    return level >= 0
+
+
 class _Kernels:
     """What PyTorch's dispatcher calls for one operator."""
 
@@ -118,7 +123,7 @@ class _Kernels:
 
     def autograd(self, keys: Any, *arguments: Any) -> Any:
         needs_gradient = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
-        needs_gradient = needs_gradient or forward_ad._current_level >= 0
+        needs_gradient = needs_gradient or may_have_tangents()
         if not needs_gradient and keys.raw_repr() in _PLAIN_KEYS:
             # A second trip through the dispatcher would end here too, and cost as much again.
             return self.run(*arguments)
@@ -176,3 +181,7 @@ def _new_size(output: int, bound: Any) -> Any:
 
 
 builtin_overloads = _register(Path(_native.__file__), _native.builtin_functions(), _OWN_NAMESPACE)
+builtin_shortcuts = {
+    function.torch_name: _native.Shortcut(function, _TENSORS, _OWN_NAMESPACE).run
+    for function in _native.builtin_functions()
+}

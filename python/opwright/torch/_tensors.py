@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from opwright._arrays import refuse_mask
-from opwright.torch._register import builtin_overloads
+from opwright.torch._register import builtin_overloads, builtin_shortcuts, may_have_tangents
 
 
 def adopt(array: Any) -> Any:
@@ -20,6 +20,10 @@ def broadcast(array: Any, shape: tuple[int, ...]) -> Any:
 
 
 def call(name: str, *arguments: Any) -> Any:
+    if not torch.compiler.is_dynamo_compiling() and not may_have_tangents():
+        result = builtin_shortcuts[name](arguments)
+        if result is not None:
+            return result
     if name in ("GroupNorm", "SkipGroupNorm") and torch.compiler.is_exporting():
         arguments = _with_affine(*arguments)
     elif name in ("FusedGroupNorm", "ChannelNorm") and torch.compiler.is_exporting():

@@ -19,7 +19,7 @@ class ArrayLibrary {
   /// Valid for as long as `array` is.
   virtual TensorView view(nb::handle array) const = 0;
   /// An uninitialised array on the device of `neighbour`. `desc` has no gaps.
-  virtual nb::object empty(nb::handle neighbour, const TensorDesc& desc) const = 0;
+  virtual nb::object empty(nb::handle neighbour, Device device, const TensorDesc& desc) const = 0;
   /// Memory on the device of `neighbour`, which work on the current stream may use after it is
   /// freed.
   virtual std::shared_ptr<void> scratch(nb::handle neighbour, Device device,

@@ -9,6 +9,7 @@
 #include "hosts/python/numpy_like.hpp"
 #include "hosts/python/run.hpp"
 #include "hosts/python/torch/infer.hpp"
+#include "hosts/python/torch/shortcut.hpp"
 #include "hosts/python/values.hpp"
 #include "hosts/torch/schema.hpp"
 #include "opwright/library.hpp"
@@ -111,6 +112,9 @@ void define(nb::module_& module) {
                  self, of_instance ? torch::Overload::instance : torch::Overload::plain);
            })
       .def("infer_outputs", infer_outputs);
+  nb::class_<Shortcut>(module, "Shortcut")
+      .def(nb::init<Signature, const TorchTensors&, const std::string&>(), nb::keep_alive<1, 3>())
+      .def("run", &Shortcut::run);
 
   module.def("builtin_functions", [] { return functions_of(builtin_operators()); });
   module.def("load_library", [](const std::string& path) {

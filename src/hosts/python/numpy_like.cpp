@@ -23,16 +23,17 @@ TensorView NumPyLike::view(nb::handle array) const {
   });
 }
 
-nb::object NumPyLike::empty(nb::handle /*neighbour*/, const TensorDesc& desc) const {
+nb::object NumPyLike::empty(nb::handle /*neighbour*/, Device /*device*/,
+                            const TensorDesc& desc) const {
   Dims byte_strides = desc.strides;
   for (std::int64_t& stride : byte_strides) stride *= size_of(desc.dtype);
   return glue_.attr("empty")(to_python(desc.shape), to_python(desc.dtype), to_python(byte_strides),
                              desc.storage_bytes());
 }
 
-std::shared_ptr<void> NumPyLike::scratch(nb::handle neighbour, Device /*device*/,
+std::shared_ptr<void> NumPyLike::scratch(nb::handle neighbour, Device device,
                                          const TensorDesc& desc) const {
-  const auto array = std::make_shared<nb::object>(empty(neighbour, desc));
+  const auto array = std::make_shared<nb::object>(empty(neighbour, device, desc));
   return {array, view(*array).data};
 }
 

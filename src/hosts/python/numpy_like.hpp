@@ -12,7 +12,7 @@ class NumPyLike final : public ArrayLibrary {
   explicit NumPyLike(nb::object glue) : glue_(std::move(glue)) {}
 
   TensorView view(nb::handle array) const override;
-  nb::object empty(nb::handle neighbour, const TensorDesc& desc) const override;
+  nb::object empty(nb::handle neighbour, Device device, const TensorDesc& desc) const override;
   std::shared_ptr<void> scratch(nb::handle neighbour, Device device,
                                 const TensorDesc& desc) const override;
   Stream current_stream(Device device) const override;

@@ -30,13 +30,13 @@ class PythonCall final : public ArrayCall {
   }
 
   TensorView copy_input(std::size_t input, const TensorDesc& desc) override {
-    const nb::object& copy = copies_.emplace_back(library_.empty(first_input_, desc));
+    const nb::object& copy = copies_.emplace_back(library_.empty(first_input_, device(), desc));
     copy[nb::ellipsis()] = arrays_[input];
     return library_.view(copy);
   }
 
   TensorView add_output(const TensorDesc& desc) override {
-    const nb::object array = library_.empty(first_input_, desc);
+    const nb::object array = library_.empty(first_input_, device(), desc);
     results_.append(array);
     return library_.view(array);
   }

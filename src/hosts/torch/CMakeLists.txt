@@ -1,6 +1,6 @@
 opwright_module(torch_adapter
-  SOURCES boxed_arguments.cpp boxed_call.cpp generated_entry.cpp register.cpp schema.cpp stable_abi.cpp
-    tensor.cpp threads.cpp
+  SOURCES boxed_arguments.cpp boxed_call.cpp errand.cpp generated_entry.cpp register.cpp schema.cpp
+    stable_abi.cpp tensor.cpp threads.cpp
   LINK opwright_api ${CMAKE_DL_LIBS})
 opwright_install_adapter(torch opwright_torch_adapter)
 

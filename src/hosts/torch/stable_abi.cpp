@@ -15,12 +15,16 @@ void* find_symbol(const char* name, const char* library) {
   return symbol;
 }
 
+bool has_symbol(const char* name) {
+  return dlsym(dlopen("libtorch_cpu.so", RTLD_LAZY), name) != nullptr;
+}
+
 void throw_failure(const char* function) {
   // Before 2.13, PyTorch only logs the cause.
-  const auto last_message = reinterpret_cast<const char* (*)()>(
-      dlsym(dlopen("libtorch_cpu.so", RTLD_LAZY), "torch_exception_get_what_without_backtrace"));
+  constexpr const char* kLastMessage = "torch_exception_get_what_without_backtrace";
   fail(ErrorKind::unavailable, "PyTorch's {} failed: {}", function,
-       last_message != nullptr ? last_message() : "its log has the cause");
+       has_symbol(kLastMessage) ? reinterpret_cast<const char* (*)()>(find_symbol(kLastMessage))()
+                                : "its log has the cause");
 }
 
 const StableAbi& abi() {

@@ -23,6 +23,9 @@ inline constexpr std::uint64_t kAbiVersion = (std::uint64_t{2} << 56) | (std::ui
 /// Loads the library if the process has not. Throws `unavailable` if it or the symbol is missing.
 void* find_symbol(const char* name, const char* library = "libtorch_cpu.so");
 
+/// For one that only some versions have.
+bool has_symbol(const char* name);
+
 /// With PyTorch's own message, where its version keeps one.
 [[noreturn]] void throw_failure(const char* function);
 

@@ -5,6 +5,7 @@
 #include "core/dlpack.hpp"
 #include "core/fail.hpp"
 #include "hosts/python/values.hpp"
+#include "hosts/torch/tensor.hpp"
 #include "hosts/torch/threads.hpp"
 
 namespace opwright::python {
@@ -24,6 +25,8 @@ TorchTensors::TorchTensors() {
     fail(ErrorKind::unavailable, "this PyTorch has DLPack {}, but opwright was built for {}",
          exchange_->header.version.major, DLPACK_MAJOR_VERSION);
   }
+  constexpr const char* kToPython = "torch_tensor_to_pyobject";
+  if (torch::has_symbol(kToPython)) to_python_.emplace(kToPython);
   for (const std::string& name : dtype_names()) {
     if (const auto dtype = parse_dtype(name)) dtypes_[*dtype] = torch_.attr(name.c_str());
   }
@@ -36,7 +39,13 @@ TensorView TorchTensors::view(nb::handle tensor) const {
 }
 
 // DLPack's own allocator ignores strides.
-nb::object TorchTensors::empty(nb::handle neighbour, const TensorDesc& desc) const {
+nb::object TorchTensors::empty(nb::handle neighbour, Device device, const TensorDesc& desc) const {
+  // Parsing the arguments of the Python function takes longer than a small CPU kernel.
+  if (to_python_ && !device.is_cuda()) {
+    void* tensor = nullptr;
+    (*to_python_)(torch::empty(desc, device).get(), nullptr, &tensor);
+    return nb::steal(static_cast<PyObject*>(tensor));
+  }
   const nb::object shape = to_python(desc.shape);
   const nb::object strides = to_python(desc.strides);
   const std::array arguments = {neighbour.ptr(), shape.ptr(), strides.ptr(),

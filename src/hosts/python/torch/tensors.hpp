@@ -3,8 +3,10 @@
 #include <dlpack/dlpack.h>
 
 #include <map>
+#include <optional>
 
 #include "hosts/python/array_library.hpp"
+#include "hosts/torch/stable_abi.hpp"
 
 namespace opwright::python {
 
@@ -14,7 +16,7 @@ class TorchTensors final : public ArrayLibrary {
   TorchTensors();
 
   TensorView view(nb::handle tensor) const override;
-  nb::object empty(nb::handle neighbour, const TensorDesc& desc) const override;
+  nb::object empty(nb::handle neighbour, Device device, const TensorDesc& desc) const override;
   std::shared_ptr<void> scratch(nb::handle neighbour, Device device,
                                 const TensorDesc& desc) const override;
   Stream current_stream(Device device) const override;
@@ -32,6 +34,8 @@ class TorchTensors final : public ArrayLibrary {
   nb::object dtype_keyword_ = nb::make_tuple(nb::steal(PyUnicode_InternFromString("dtype")));
   std::map<DType, nb::object> dtypes_;
   const DLPackExchangeAPI* exchange_;
+  /// PyTorch has it from 2.14.
+  std::optional<torch::Function<torch::TensorHandle, void*, void**>> to_python_;
 };
 
 }  // namespace opwright::python
