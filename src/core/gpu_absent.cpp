@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
+#include "opwright/sdk/costs.hpp"
 
 namespace opwright {
 
@@ -17,6 +18,7 @@ namespace {
 }  // namespace
 
 const Properties& properties(int /*device*/) { absent(); }
+Card card_of(int /*device*/) { absent(); }
 DeviceScope::DeviceScope(int /*device*/) { absent(); }
 DeviceScope::~DeviceScope() = default;
 void* allocate(int /*device*/, std::size_t /*size*/) { absent(); }

@@ -7,12 +7,6 @@
 namespace deformable_convolution_op {
 namespace {
 
-std::size_t workspace_limit_of(const Tensors& tensors) {
-  // The weights count as linear, since that is all that TensorRT's bound is shown.
-  const TensorDesc weight(tensors.weight.dtype, tensors.weight.shape);
-  return workspace_limit(tensors.x, weight, tensors.output);
-}
-
 class DirectPlan final : public Plan {
  public:
   DirectPlan(const Problem& problem, const Target& target) {
@@ -87,12 +81,7 @@ class FusedPlan final : public Plan {
     finish_ = {finish_kernel(problem.dtype), {blocks, FusedParams::kThreads}, gpu};
   }
 
-  std::string policy() const override {
-    return policy_text({{"STRATEGY", "fused"},
-                        {"OUTPUTS", policy_.tile.outputs},
-                        {"SPLITS", policy_.splits},
-                        {"TABLE", policy_.table_footprints > 0}});
-  }
+  std::string policy() const override { return to_string(policy_); }
   std::size_t workspace_size() const override { return layout_.size(); }
   bool checks_its_launches() const override { return true; }
 
@@ -137,8 +126,9 @@ std::unique_ptr<Plan> make_plan(const Tensors& tensors, const Attributes& attrib
   if (forced != "direct" && (forced == "fused" || is_wide)) {
     const Staging staging(problem, tensors.x);
     const gpu::Properties gpu = gpu::properties_for(target);
-    if (const auto policy =
-            choose_policy(problem, staging, workspace_limit_of(tensors), gpu, target.tunables))
+    const Costs costs = costs_for(gpu::card_of(target.device.index));
+    if (const auto policy = choose_policy(problem, staging, workspace_limit_of(tensors), gpu, costs,
+                                          target.tunables))
       return std::make_unique<FusedPlan>(problem, staging, *policy, gpu);
   }
   return std::make_unique<DirectPlan>(problem, target);

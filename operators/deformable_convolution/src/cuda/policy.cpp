@@ -22,22 +22,35 @@ std::int64_t footprints_of(const Problem& problem) {
   return std::int64_t{offset_groups} * problem.taps();
 }
 
-// In microseconds, fitted on an H100. A step is bound by its latency, so blocks that share a
-// multiprocessor hardly slow each other.
-double estimate(const Problem& problem, const Staging& staging, const FusedPolicy& policy,
-                const gpu::Properties& gpu) {
-  const int resident = policy.tile.resident_blocks(size_of(problem.dtype));
-  double step = policy.tile.outputs == kSmallTile.outputs ? 1.4 : 2.4;
-  if (policy.tile.outputs == kMediumTile.outputs) step = resident == 1 ? 1.3 : 1.6;
-  if (policy.table_footprints == 0) step += 0.6;
-  const auto waves = static_cast<double>(
-      ceil_div(policy.tiles(problem) * policy.splits, resident * gpu.multiprocessors));
-  const double finish =
-      policy.splits > 1 ? 2 + 8e-6 * static_cast<double>(policy.partial_sums(problem)) : 0;
-  return waves * (5 + ceil_div(staging.depth.steps, policy.splits) * step) + finish;
+}  // namespace
+
+std::size_t workspace_limit_of(const Tensors& tensors) {
+  // The weights count as linear, since that is all that TensorRT's bound is shown.
+  const TensorDesc weight(tensors.weight.dtype, tensors.weight.shape);
+  return workspace_limit(tensors.x, weight, tensors.output);
 }
 
-}  // namespace
+std::string to_string(const FusedPolicy& policy) {
+  return policy_text({{"STRATEGY", "fused"},
+                      {"OUTPUTS", policy.tile.outputs},
+                      {"SPLITS", policy.splits},
+                      {"TABLE", policy.table_footprints > 0}});
+}
+
+// A step is bound by its latency, so blocks that share a multiprocessor hardly slow each other.
+double estimate_us(const Problem& problem, const Staging& staging, const FusedPolicy& policy,
+                   const gpu::Properties& gpu, const Costs& costs) {
+  const int resident = policy.tile.resident_blocks(size_of(problem.dtype));
+  double step = policy.tile.outputs == kSmallTile.outputs ? costs.small_step : costs.large_step;
+  if (policy.tile.outputs == kMediumTile.outputs)
+    step = resident == 1 ? costs.lone_medium_step : costs.medium_step;
+  if (policy.table_footprints == 0) step += costs.untabled_step;
+  const auto waves = static_cast<double>(
+      ceil_div(policy.tiles(problem) * policy.splits, resident * gpu.multiprocessors));
+  const auto sums = static_cast<double>(policy.partial_sums(problem));
+  const double finish = policy.splits > 1 ? costs.finish + costs.partial_sum * sums : 0;
+  return waves * (costs.block + ceil_div(staging.depth.steps, policy.splits) * step) + finish;
+}
 
 // No vector may straddle two groups of either kind.
 Staging::Staging(const Problem& problem, const TensorDesc& x)
@@ -54,7 +67,7 @@ Staging::Staging(const Problem& problem, const TensorDesc& x)
 
 std::optional<FusedPolicy> choose_policy(const Problem& problem, const Staging& staging,
                                          std::size_t workspace_limit, const gpu::Properties& gpu,
-                                         const Tunables& tunables) {
+                                         const Costs& costs, const Tunables& tunables) {
   const std::int64_t image_vectors = staging.copy.bytes() / gpu::kVectorBytes;
   const std::int64_t spare_bytes =
       static_cast<std::int64_t>(workspace_limit - 3 * kWorkspaceAlignment) -
@@ -85,7 +98,7 @@ std::optional<FusedPolicy> choose_policy(const Problem& problem, const Staging& 
     }
   }
   return std::ranges::min(policies, {}, [&](const FusedPolicy& policy) {
-    return estimate(problem, staging, policy, gpu);
+    return estimate_us(problem, staging, policy, gpu, costs);
   });
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
+#include "cuda/costs.hpp"
 #include "cuda/params.hpp"
 
 namespace deformable_convolution_op {
@@ -33,9 +35,17 @@ struct FusedPolicy {
   int splits;
 };
 
+std::string to_string(const FusedPolicy& policy);
+
+std::size_t workspace_limit_of(const Tensors& tensors);
+
+/// A rough time, which serves only to rank policies.
+double estimate_us(const Problem& problem, const Staging& staging, const FusedPolicy& policy,
+                   const gpu::Properties& gpu, const Costs& costs);
+
 /// Nothing if the fused kernel cannot take the problem within that much workspace.
 std::optional<FusedPolicy> choose_policy(const Problem& problem, const Staging& staging,
                                          std::size_t workspace_limit, const gpu::Properties& gpu,
-                                         const Tunables& tunables);
+                                         const Costs& costs, const Tunables& tunables);
 
 }  // namespace deformable_convolution_op

@@ -37,7 +37,9 @@ class Launcher {
         is_aligned_(is_aligned),
         target_(target),
         gpu_(gpu::properties_for(target)),
-        whole_(problem, result, choose_policy(problem, is_aligned, gpu_, target.tunables), gpu_) {
+        costs_(costs_for(gpu::card_of(target.device.index))),
+        whole_(problem, result, choose_policy(problem, is_aligned, gpu_, costs_, target.tunables),
+               gpu_) {
     if (policy().team_size > 1) {
       exchange_ = {2 * problem.samples * problem.groups * policy().team_size, workspace_, target};
     }
@@ -65,7 +67,7 @@ class Launcher {
     part.multiprocessors = usable;
     // Its teams are no larger, so their records fit in the same exchange.
     const Policy fitting =
-        choose_policy(problem_, is_aligned_, part, target_.tunables, policy().team_size);
+        choose_policy(problem_, is_aligned_, part, costs_, target_.tunables, policy().team_size);
     return smaller_.try_emplace(usable, problem_, result_, fitting, part).first->second;
   }
 
@@ -74,6 +76,7 @@ class Launcher {
   bool is_aligned_;
   Target target_;
   gpu::Properties gpu_;
+  Costs costs_;
   Grid whole_;
   WorkspaceLayout workspace_;
   gpu::Exchange exchange_;

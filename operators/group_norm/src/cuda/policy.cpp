@@ -23,10 +23,11 @@ constexpr int kStaticSharedBytes = 64;
 // Searches the policies of one problem for the one with the least estimate.
 class Search {
  public:
-  Search(const Problem& problem, const gpu::Properties& gpu, const Tunables& tunables,
-         int largest_team)
+  Search(const Problem& problem, const gpu::Properties& gpu, const Costs& costs,
+         const Tunables& tunables, int largest_team)
       : problem_(problem),
         gpu_(gpu),
+        costs_(costs),
         largest_team_(largest_team),
         element_bytes_(static_cast<int>(size_of(problem.dtype))),
         slab_groups_(int_tunable(tunables, "SLAB_GROUPS")),
@@ -154,7 +155,7 @@ class Search {
         geometry.slabs, policy.team_size > 1
                             ? resident_blocks(policy.threads, gpu_) / policy.team_size
                             : kMaxCount));
-    const double time = estimate_us(problem_, policy, gpu_);
+    const double time = estimate_us(problem_, policy, gpu_, costs_);
     if (best_ && time >= best_time_) return;
     best_ = policy;
     best_time_ = time;
@@ -162,6 +163,7 @@ class Search {
 
   const Problem& problem_;
   const gpu::Properties& gpu_;
+  const Costs& costs_;
   int largest_team_;
   int element_bytes_;
   /// The block sizes to try.
@@ -188,12 +190,12 @@ std::string to_string(const Policy& policy) {
 }
 
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
-                     const Tunables& tunables, int largest_team) {
+                     const Costs& costs, const Tunables& tunables, int largest_team) {
   const auto element_bytes = static_cast<int>(size_of(problem.dtype));
   const std::int64_t widest =
       tunable_within(tunables, "VECTOR_BYTES", gpu::kVectorBytes, element_bytes,
                      is_aligned ? gpu::kVectorBytes : element_bytes);
-  Search search(problem, gpu, tunables, largest_team);
+  Search search(problem, gpu, costs, tunables, largest_team);
   for (const int bytes : {gpu::kVectorBytes, 4, element_bytes}) {
     if (search.best() || bytes > widest || forced_strategy(tunables) == "general") continue;
     search.try_columns(bytes);

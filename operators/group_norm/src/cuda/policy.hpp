@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "cuda/costs.hpp"
 #include "cuda/params.hpp"
 
 namespace group_norm_op {
@@ -28,6 +29,7 @@ std::string to_string(const Policy& policy);
 
 /// `is_aligned` is whether every pointer is a multiple of 16 bytes.
 Policy choose_policy(const Problem& problem, bool is_aligned, const gpu::Properties& gpu,
-                     const Tunables& tunables, int largest_team = std::numeric_limits<int>::max());
+                     const Costs& costs, const Tunables& tunables,
+                     int largest_team = std::numeric_limits<int>::max());
 
 }  // namespace group_norm_op

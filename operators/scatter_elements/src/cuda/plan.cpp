@@ -9,41 +9,14 @@ namespace {
 constexpr const char* kBadIndex =
     "indices has a value outside the axis; the GPU skipped those updates";
 
-Functions functions_for(const Problem& problem) {
-  if (problem.reduction == Reduction::none) {
-    // A rank has 31 bits.
-    return overwriting_functions(size_of(problem.dtype),
-                                 problem.deterministic && problem.update_count() < INT32_MAX);
-  }
-  return dispatch<float, Half, BFloat16, std::int32_t, std::int64_t>(
-      problem.dtype,
-      [&]<typename T>(std::type_identity<T>) { return combining_functions<T>(problem.reduction); });
-}
-
-// The cells never take more than twice the data and the output, so this is never negative.
-std::int64_t spare_workspace(const Problem& problem, const Functions& functions) {
-  constexpr std::int64_t kForSmallArrays = 256 << 10;
-  const std::int64_t cells = functions.cell_is_element ? 0 : problem.data_count();
-  return problem.workspace_limit - cells * functions.cell_bytes - kForSmallArrays;
-}
-
 class CudaPlan final : public Plan {
  public:
   CudaPlan(const Problem& problem, const Target& target) {
     const gpu::Properties gpu = gpu::properties_for(target);
     const std::optional<Layout> layout = layout_of(problem);
     if (!layout) flatten_ = std::make_unique<Flatten>(problem, workspace_, gpu);
-    const Functions functions = functions_for(problem);
-    const Job job{
-        .layout = layout ? *layout : flatten_->layout(),
-        .dtype = problem.dtype,
-        .reduction = problem.reduction,
-        .deterministic = problem.deterministic,
-        .functions = functions,
-        .gpu = gpu,
-        .spare_workspace =
-            spare_workspace(problem, functions) - static_cast<std::int64_t>(workspace_.size()),
-    };
+    const Job job = job_of(problem, layout ? *layout : flatten_->layout(), gpu,
+                           costs_for(gpu::card_of(target.device.index)), workspace_.size());
     policy_ = choose_policy(job, target.tunables);
     strategy_ = std::visit(
         [&](const auto& policy) { return make_strategy(job, policy, workspace_); }, policy_);

@@ -4,23 +4,9 @@
 #include <string>
 #include <variant>
 
-#include "cuda/params.hpp"
+#include "cuda/job.hpp"
 
 namespace scatter_elements_op {
-
-/// A problem as the strategies see it.
-struct Job {
-  std::int64_t element_bytes() const { return static_cast<std::int64_t>(size_of(dtype)); }
-
-  Layout layout;
-  DType dtype;
-  Reduction reduction;
-  bool deterministic;
-  Functions functions;
-  gpu::Properties gpu;
-  /// What a strategy may take beside the cells.
-  std::int64_t spare_workspace;
-};
 
 /// Atomics on global cells. It takes any job.
 struct SpreadPolicy {
