@@ -5,11 +5,14 @@ BUILD := $(if $(filter default,$(PRESET)),build,build-$(PRESET))
 OPWRIGHT := $(BUILD)/bin/opwright
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+GPU ?= gpu
+PROBLEMS ?= 150
+SWEEP = .deps/venv/bin/python bench/make_sweep.py --count $(PROBLEMS) --most-megabytes 200
 CONDA_CPU = $(subst x86_,,$(shell uname -m))
 
 .PHONY: demo bench lint fuzz everything opwright test test-asan test-examples test-gpu test-manual
 .PHONY: test-models test-onnxruntime test-tensorrt test-torch test-tsan test-wheel
-.PHONY: wheel pytest-torch pytest-torch-oldest
+.PHONY: fit-costs check-defaults wheel pytest-torch pytest-torch-oldest
 
 demo: opwright
 	$(OPWRIGHT) check operators/group_norm/spec.yaml
@@ -74,6 +77,22 @@ test-wheel: .deps/wheel-tools/ready .deps/newer-python/ready
 
 bench: opwright
 	$(OPWRIGHT) bench bench/workloads.jsonl --peers bench/peers-h100.csv
+
+# GPU=NAME names the measurements, which belong in the repository with the tables that they give.
+fit-costs: opwright
+	cmake --build --preset $(PRESET) -j $(JOBS) --target fit_costs
+	mkdir -p bench/measurements
+	$(SWEEP) --policies > bench/measurements/$(GPU).jsonl
+	$(OPWRIGHT) bench bench/measurements/$(GPU).jsonl --device cuda --candidates \
+	  --json bench/measurements/$(GPU).json
+	$(BUILD)/bin/fit_costs bench/measurements/$(GPU).jsonl bench/measurements/$(GPU).json
+
+# Its seed is not that of the fit. The whole GPU is 0.
+check-defaults: opwright
+	$(SWEEP) --seed 1 > $(BUILD)/sweep.jsonl
+	for count in 0 64 16; do $(OPWRIGHT) bench $(BUILD)/sweep.jsonl --device cuda --candidates \
+	  --multiprocessors $$count > $(BUILD)/sweep-$$count.txt || exit; done
+	grep 'The default is' $(BUILD)/sweep-*.txt
 
 lint: .deps/lint-ready .deps/actionlint/ready $(BUILD)/build.ninja
 	tools/lint.sh $(BUILD)

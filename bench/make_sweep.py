@@ -85,11 +85,47 @@ def scatter_elements(rng: random.Random) -> tuple[Workload, int]:
     return line, 2 * math.prod(data) + 3 * math.prod(updates)
 
 
-FAMILIES: list[Callable[[random.Random], tuple[Workload, int]]] = [
-    group_norm,
-    crop_and_resize,
-    scatter_elements,
-]
+def deformable_convolution(rng: random.Random) -> tuple[Workload, int]:
+    side = between(rng, 7, 100)
+    nchw = [between(rng, 1, 8), 32 * between(rng, 1, 16), side, side]
+    outputs = 32 * between(rng, 1, 16)
+    line = {
+        "op": "deformable_convolution",
+        "nchw": nchw,
+        "out_channels": outputs,
+        "deformable_group": rng.choice([1, 1, 2, 4]),
+        "dtype": rng.choice(FLOATS),
+        "channels_last": rng.random() < 0.5,
+    }
+    # Its products take the reference far longer than its bytes would suggest.
+    return line, math.prod(nchw) * max(outputs // 8, 2)
+
+
+Family = Callable[[random.Random], tuple[Workload, int]]
+FAMILIES: list[Family] = [group_norm, crop_and_resize, scatter_elements]
+
+# The default, and enough other policies to bring out each constant of the family's estimate.
+POLICIES: dict[Family, list[dict[str, Any]]] = {
+    group_norm: [
+        {},
+        {"WORKGROUP_SIZE": [64, 128, 256, 512], "SLAB_GROUPS": [1, 4, 16, 64]},
+        {"WORKGROUP_SIZE": [128, 512], "TEAM_SIZE": [1, 4, 16, 64]},
+        {"STASH": 0},
+    ],
+    scatter_elements: [
+        {},
+        {"STRATEGY": "spread", "SPARSE": [0, 1]},
+        {"STRATEGY": ["rows", "sort"]},
+        {"STRATEGY": "tile", "COLUMNS": [1, 8, 32, 256]},
+        {"STRATEGY": "tile", "POSITION_RANGES": [1, 8, 64, 512]},
+        {"STRATEGY": "tile", "WORKGROUP_SIZE": [128, 1024]},
+    ],
+    deformable_convolution: [
+        {},
+        {"OUTPUTS": [64, 128, 256], "SPLITS": [1, 2, 4, 12]},
+        {"OUTPUTS": [64, 128], "TABLE": 0},
+    ],
+}
 
 
 def main() -> None:
@@ -97,15 +133,24 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200, help="problems of each family")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--most-megabytes", type=float, default=1000)
+    parser.add_argument(
+        "--policies",
+        action="store_true",
+        help="only the families that estimate their time, each line with many launch policies",
+    )
     options = parser.parse_args()
-    for family in FAMILIES:
+    for family in POLICIES if options.policies else FAMILIES:
         rng = random.Random(options.seed)
         made = 0
         while made < options.count:
             line, elements = family(rng)
             if elements * ELEMENT_BYTES[line["dtype"]] <= options.most_megabytes * 1e6:
                 name = f"{family.__name__}_{made}"
-                print(json.dumps({"name": name, **line, "misaligned": rng.random() < 0.08}))
+                line["misaligned"] = rng.random() < 0.08
+                if options.policies:
+                    # `bench` reports the policy for aligned pointers, whichever one it timed.
+                    line |= {"misaligned": False, "tunables": POLICIES[family]}
+                print(json.dumps({"name": name, **line}))
                 made += 1
 
 

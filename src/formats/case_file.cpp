@@ -13,6 +13,9 @@
 namespace opwright {
 namespace {
 
+// They are made while the file is read, and not when a case runs.
+constexpr std::int64_t kMostAttributeElements = 1 << 27;
+
 // Integers are kept as integers, since a double cannot hold them all.
 using Numbers = std::variant<std::vector<double>, std::vector<std::int64_t>>;
 
@@ -123,8 +126,41 @@ TensorSource read_data(const JsonNode& tensor, Fixtures& fixtures) {
   return read_values(node->at("values"), read_desc(tensor), kind == "cycle", fixtures);
 }
 
+Dims read_strides(const JsonNode& node, const Dims& shape) {
+  Dims strides(node.as_ints());
+  if (strides.size() != shape.size()) node.reject("expected one for each axis");
+  double span = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (strides[axis] < 0) node.reject("a stride cannot be negative");
+    span += static_cast<double>(strides[axis]) *
+            static_cast<double>(std::max<std::int64_t>(shape[axis] - 1, 0));
+  }
+  if (span >= kMostCaseElements)
+    node.reject(fmt::format("they span more than the limit of {} elements", kMostCaseElements));
+  return strides;
+}
+
+// As `as_attribute`, or a tensor that some values fill by repeating.
+Attribute read_attribute(const JsonNode& node) {
+  if (!node.is_object()) return node.as_attribute();
+  node.allow_keys({"shape", "cycle"});
+  const Dims shape = read_shape(node.at("shape"));
+  if (product(shape) > kMostAttributeElements)
+    node.reject(fmt::format("it has more than the limit of {} elements", kMostAttributeElements));
+  const auto repeat = [&]<typename T>(const std::vector<T>& cycle) -> Attribute {
+    std::vector<T> values(product(shape));
+    if (cycle.empty() && !values.empty()) node.reject("the cycle is empty");
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = cycle[i % cycle.size()];
+    return {std::move(values), shape};
+  };
+  const JsonNode cycle = node.at("cycle");
+  return std::holds_alternative<std::vector<std::int64_t>>(cycle.as_attribute().value())
+             ? repeat(cycle.as_ints())
+             : repeat(cycle.as_floats());
+}
+
 CaseInput read_input(const std::string& name, const JsonNode& node, Fixtures& fixtures) {
-  node.allow_keys({"dtype", "shape", "format", "data"});
+  node.allow_keys({"dtype", "shape", "format", "strides", "data"});
   CaseInput input{name, read_desc(node), read_data(node, fixtures)};
   if (const auto format = node.find("format")) {
     const std::string name = lower_case(format->as_string());
@@ -133,6 +169,10 @@ CaseInput read_input(const std::string& name, const JsonNode& node, Fixtures& fi
     } else if (name != "linear") {
       format->reject("expected linear or channels_last");
     }
+  }
+  if (const auto strides = node.find("strides")) {
+    if (node.find("format")) strides->reject("an input has either a format or strides");
+    input.desc.strides = read_strides(*strides, input.desc.shape);
   }
   return input;
 }
@@ -153,7 +193,10 @@ CaseOutput read_output(const std::string& name, const JsonNode& node, Fixtures& 
 
 Case read_call(const JsonNode& node, Fixtures& fixtures) {
   Case read;
-  if (const auto attributes = node.find("attrs")) read.attributes = attributes->as_attributes();
+  if (const auto attributes = node.find("attrs")) {
+    for (const auto& [name, value] : attributes->members())
+      read.attributes[name] = read_attribute(value);
+  }
   for (const auto& [name, input] : node.at("inputs").members()) {
     read.inputs.push_back(read_input(name, input, fixtures));
   }

@@ -5,13 +5,11 @@
 #include "core/fail.hpp"
 #include "opwright/plan_cache.hpp"
 #include "opwright/sdk/workspace.hpp"
+#include "runtime/deterministic.hpp"
 #include "spec/variadic.hpp"
 
 namespace opwright {
 namespace {
-
-// An operator that has this attribute follows the array library's own switch.
-constexpr std::string_view kDeterministic = "deterministic";
 
 PlanCache& plans() {
   static PlanCache cache;

@@ -3,6 +3,8 @@
 #include "core/fail.hpp"
 #include "core/gpu.hpp"
 #include "runtime/plan_table.hpp"
+#include "runtime/recording.hpp"
+#include "runtime/tuning.hpp"
 #include "spec/attribute_values.hpp"
 #include "spec/bind.hpp"
 
@@ -55,6 +57,17 @@ struct Instance::State {
         device(device),
         planner(make_planner(op, attributes, device)) {}
 
+  int threads_or_default(int threads) const {
+    if (threads < 0) refuse("{}: cannot plan for {} threads", op.name(), threads);
+    if (threads > 0) return threads;
+    return device.is_cuda() ? 1 : default_thread_pool().size();
+  }
+
+  Plan plan(const Call& call, const Tunables& tunables, int threads) const {
+    return {op.spec(), call, device,
+            planner->plan(call, {device, tunables, threads_or_default(threads)}), planner};
+  }
+
   Operator op;
   Attributes attributes;
   Device device;
@@ -82,12 +95,11 @@ std::optional<std::size_t> Instance::workspace_bound(const Call& largest) const 
 }
 
 Plan Instance::plan(const Call& call, const Tunables& tunables, int threads) const {
-  const OpSpec& spec = op().spec();
   check_call(*this, call);
-  if (threads < 0) refuse("{}: cannot plan for {} threads", spec.name, threads);
-  if (threads == 0) threads = device().is_cuda() ? 1 : default_thread_pool().size();
-  return {spec, call, device(), state_->planner->plan(call, {device(), tunables, threads}),
-          state_->planner};
+  Plan plan = state_->plan(call, tunables, threads);
+  if (!tunables.empty()) return plan;
+  record_call(op(), call);
+  return tuned_plan(*this, plan, state_->threads_or_default(threads)).value_or(plan);
 }
 
 Plan Instance::plan_uncached(const Request& request) const {
@@ -120,7 +132,9 @@ Plan Instance::plan_for(const Call& call, std::int32_t candidate) const {
   if (std::optional<Plan> found = state_->plans.find(key)) return *std::move(found);
   const std::vector<Tunables> listed = candidate != 0 ? candidates(call) : std::vector<Tunables>();
   const auto chosen = std::ranges::find(listed, candidate, candidate_id);
-  return state_->plans.insert(key, plan(call, chosen != listed.end() ? *chosen : Tunables()));
+  // Its caller does its own timing, so no tuning file may take the default's place.
+  return state_->plans.insert(key,
+                              state_->plan(call, chosen != listed.end() ? *chosen : Tunables(), 0));
 }
 
 // Engines store it, so this is FNV-1a and not std::hash, which may change.

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(graph|gpu_absent)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(graph|green_context|gpu_absent)\\.cpp$")
 opwright_module(testing SOURCES ${sources}
-  CUDA floor_gpu.cu graph.cpp
+  CUDA floor_gpu.cu graph.cpp green_context.cpp
   NO_CUDA gpu_absent.cpp
   LINK opwright_runtime)
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
+#include "opwright/plan_cache.hpp"
 #include "opwright/sdk/tunables.hpp"
 #include "testing/floor.hpp"
 #include "testing/graph.hpp"
 #include "testing/poison.hpp"
-#include "testing/rotation.hpp"
 
 namespace opwright {
 namespace {
@@ -24,89 +25,95 @@ gpu::Replay on_the_clock(std::function<void()> work) {
   };
 }
 
-// What the policies of one workload share.
-class Bench {
- public:
-  Bench(const Workload& workload, Device device)
-      : trial_(workload.op, workload.test),
-        device_(device),
-        instance_(trial_.instance(device)),
-        stream_(device.is_cuda() ? gpu::make_stream(device.index) : nullptr),
-        rotation_(trial_, device) {}
-
-  const Call& call() const { return trial_.call(); }
-  const Instance& instance() const { return instance_; }
-  std::size_t bytes() const { return rotation_.bytes(); }
-
-  double time_floor() const {
-    return time([&](const Rotation::Set& set) {
-      if (device_.is_cuda()) return gpu::move_bytes(set.read, set.written, stream_.get());
-      cpu::move_bytes(set.read, set.written);
-    });
-  }
-
-  /// Fills in the time, or else the failure.
-  void measure(const Plan& plan, Measurement& row) {
-    if (workspace_.size() < plan.workspace_size()) {
-      workspace_ = Buffer(device_, plan.workspace_size());
-    }
-    const Context context{stream_.get(), {workspace_.data(), plan.workspace_size()}};
-    row.failure = check(plan, context);
-    if (!row.failure.empty()) return;
-    row.us = time([&](const Rotation::Set& set) { plan.run(set.inputs, set.outputs, context); });
-    check_errors(device_, stream_.get());
-  }
-
- private:
-  std::string check(const Plan& plan, const Context& context) {
-    const Rotation::Set& set = rotation_.sets().front();
-    poison(context.workspace, device_);
-    for (const TensorView& output : set.outputs) {
-      if (output.data != nullptr) poison(storage_of(output), device_);
-    }
-    plan.run(set.inputs, set.outputs, context);
-    check_errors(device_, stream_.get());
-    if (!device_.is_cuda()) return trial_.judge(set.outputs);
-
-    downloads_.resize(set.outputs.size());
-    for (std::size_t i = 0; i < downloads_.size(); ++i) {
-      const TensorView& output = set.outputs[i];
-      if (!call().outputs[i]) continue;
-      if (downloads_[i].data == nullptr) downloads_[i] = Tensor(output);
-      copy_bytes(downloads_[i].data, Device::cpu(), output.data, device_, output.storage_bytes());
-    }
-    return trial_.judge(views_of(downloads_));
-  }
-
-  // Microseconds for each call, when `launch` is called on every set in turn.
-  double time(const std::function<void(const Rotation::Set&)>& launch) const {
-    const auto round = [&] { std::ranges::for_each(rotation_.sets(), launch); };
-    const gpu::Replay replay =
-        device_.is_cuda() ? gpu::capture(device_.index, stream_.get(), round) : on_the_clock(round);
-    replay();  // Uploads the graph, or maps the outputs' pages.
-    std::vector<double> times(kReplays);
-    std::ranges::generate(times, replay);
-    return median(times) / static_cast<double>(rotation_.sets().size());
-  }
-
-  Trial trial_;
-  Device device_;
-  Instance instance_;
-  std::shared_ptr<CUstream_st> stream_;
-  Rotation rotation_;
-  Buffer workspace_;
-  /// Kept, because fresh pages cost more than the copy.
-  std::vector<Tensor> downloads_;
-};
-
 }  // namespace
 
+Bench::Bench(const Workload& workload, Device device, Stream stream)
+    : trial_(workload.op, workload.test),
+      device_(device),
+      instance_(trial_.instance(device)),
+      own_stream_(device.is_cuda() && stream == nullptr ? gpu::make_stream(device.index) : nullptr),
+      stream_(own_stream_ ? own_stream_.get() : stream),
+      rotation_(trial_, device) {}
+
+std::string Bench::check(const Plan& plan) { return trial_.judge(run_once(plan)); }
+
+std::size_t Bench::fingerprint(const Plan& plan) {
+  std::size_t hash = 0;
+  for (const TensorView& output : trim_outputs(call(), run_once(plan))) {
+    if (output.data == nullptr) continue;
+    hash = 31 * hash +
+           std::hash<std::string_view>()({output.as<const char>(), output.storage_bytes()});
+  }
+  return hash;
+}
+
+double Bench::time(const Plan& plan) {
+  const Context context = context_for(plan);
+  const double us =
+      time_each([&](const Rotation::Set& set) { plan.run(set.inputs, set.outputs, context); });
+  check_errors(device_, stream_);
+  return us;
+}
+
+double Bench::time_floor() const {
+  return time_each([&](const Rotation::Set& set) {
+    if (device_.is_cuda()) return gpu::move_bytes(set.read, set.written, stream_);
+    cpu::move_bytes(set.read, set.written);
+  });
+}
+
+Context Bench::context_for(const Plan& plan) {
+  if (workspace_.size() < plan.workspace_size())
+    workspace_ = Buffer(device_, plan.workspace_size());
+  return {stream_, {workspace_.data(), plan.workspace_size()}};
+}
+
+std::vector<TensorView> Bench::run_once(const Plan& plan) {
+  const Context context = context_for(plan);
+  const Rotation::Set& set = rotation_.sets().front();
+  poison(context.workspace, device_);
+  for (const TensorView& output : set.outputs) {
+    if (output.data != nullptr) poison(storage_of(output), device_);
+  }
+  plan.run(set.inputs, set.outputs, context);
+  check_errors(device_, stream_);
+  if (!device_.is_cuda()) return set.outputs;
+
+  downloads_.resize(set.outputs.size());
+  for (std::size_t i = 0; i < downloads_.size(); ++i) {
+    const TensorView& output = set.outputs[i];
+    if (!call().outputs[i]) continue;
+    if (downloads_[i].data == nullptr) downloads_[i] = Tensor(output);
+    copy_bytes(downloads_[i].data, Device::cpu(), output.data, device_, output.storage_bytes());
+  }
+  return views_of(downloads_);
+}
+
+double Bench::time_each(const std::function<void(const Rotation::Set&)>& launch) const {
+  const auto round = [&] { std::ranges::for_each(rotation_.sets(), launch); };
+  const gpu::Replay replay =
+      device_.is_cuda() ? gpu::capture(device_.index, stream_, round) : on_the_clock(round);
+  replay();  // Uploads the graph, or maps the outputs' pages.
+  std::vector<double> times(kReplays);
+  std::ranges::generate(times, replay);
+  return median(times) / static_cast<double>(rotation_.sets().size());
+}
+
+std::string policy_of(const Plan& plan, const Tunables& tunables) {
+  std::string policy = plan.policy();
+  if (!policy.empty()) return policy;
+  for (const auto& [name, value] : tunables)
+    policy += (policy.empty() ? "" : " ") + policy_text({{name, value}});
+  return policy;
+}
+
 void measure(const Workload& workload, std::vector<Tunables> tunables, Device device,
-             const std::function<void(const Measurement&)>& report) {
+             const std::function<void(const Measurement&)>& report, Stream stream) {
   Measurement common{.name = workload.test.name, .family = workload.family};
+  bool starts_with_default = tunables.empty() || tunables.front().empty();
   std::optional<Bench> bench;
   try {
-    common.bytes = bench.emplace(workload, device).bytes();
+    common.bytes = bench.emplace(workload, device, stream).bytes();
     common.floor_us = bench->time_floor();
     if (tunables.empty()) tunables = bench->instance().candidates(bench->call());
   } catch (const Error& error) {
@@ -116,16 +123,13 @@ void measure(const Workload& workload, std::vector<Tunables> tunables, Device de
   std::set<std::string> seen;
   for (const Tunables& chosen : tunables) {
     Measurement row = common;
+    row.is_default = std::exchange(starts_with_default, false);
     try {
       const Plan plan = bench->instance().plan(bench->call(), chosen);
-      row.policy = plan.policy();
-      // An operator need not describe its policies.
-      if (row.policy.empty()) {
-        for (const auto& [name, value] : chosen)
-          row.policy += (row.policy.empty() ? "" : " ") + policy_text({{name, value}});
-      }
+      row.policy = policy_of(plan, chosen);
       if (!seen.insert(row.policy).second) continue;
-      bench->measure(plan, row);
+      row.failure = bench->check(plan);
+      if (row.failure.empty()) row.us = bench->time(plan);
     } catch (const Error& error) {
       row.failure = error.what();
     }

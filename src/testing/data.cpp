@@ -52,10 +52,17 @@ Tensor normal_tensor(const TensorDesc& desc, Random random, double mean, double 
 Tensor uniform_tensor(const TensorDesc& desc, Random random, std::optional<ValueRange> range) {
   const bool is_float = is_floating(desc.dtype);
   const ValueRange within = range.value_or(is_float ? ValueRange{-1, 1} : ValueRange{0, 10});
-  return make_tensor(desc, [=](std::int64_t i) {
+  // An element that a stride of 0 repeats is drawn once, or threads would race to write it.
+  TensorDesc distinct = desc;
+  for (std::size_t axis = 0; axis < desc.rank(); ++axis) {
+    if (desc.strides[axis] == 0 && desc.shape[axis] > 1) distinct.shape[axis] = 1;
+  }
+  Tensor tensor = make_tensor(distinct, [=](std::int64_t i) {
     const double value = within.low + (within.high - within.low) * random.uniform(i);
     return is_float ? value : std::floor(value);
   });
+  tensor.shape = desc.shape;
+  return tensor;
 }
 
 }  // namespace opwright

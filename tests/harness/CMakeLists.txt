@@ -1,4 +1,5 @@
 opwright_test(harness SOURCES bench_test.cpp case_file_test.cpp npy_test.cpp runner_test.cpp
+  tuning_test.cpp
   LINK opwright_workloads)
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)

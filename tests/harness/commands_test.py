@@ -175,10 +175,35 @@ class Candidates(CommandTest):
         self.assertEqual(self.bench().count("STRATEGY="), 1)
         printed = self.bench("--candidates")
         self.assertEqual([printed.count(f"STRATEGY={name}") for name in ("fused", "split")], [1, 1])
+        self.assertRegex(printed, "default is within 10% of the best candidate on [01] of 1 prob")
+
+    def test_a_green_context_needs_a_gpu(self):
+        self.assertIn("needs a GPU", self.bench("--multiprocessors=16", status=2))
 
     def test_a_tunable_that_the_operator_lacks_is_refused(self):
         printed = self.bench(tunables={"WORKER": 2}, status=2)
         self.assertIn("GroupNorm has no tunable 'WORKER'; did you mean 'WORKERS'?", printed)
+
+
+class Tune(CommandTest):
+    def tune(self, *lines, options=(), status=0):
+        (self.folder / "w.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        return self.opwright("tune", "w.jsonl", "--device=cpu", "-ot.json", *options, status=status)
+
+    def test_the_file_is_for_this_device_and_replaces_another_only_under_force(self):
+        line = {"name": "a", "op": "group_norm", "nchw": [1, 4, 9], "groups": 2}
+        wrong = scatter_case("wrong", [0, 0]) | {"op": "ScatterElements"}
+        self.assertIn("t.json is not written", self.tune(wrong, status=1))
+        with mock.patch.dict(os.environ, OPWRIGHT_NUM_THREADS="3", OPWRIGHT_TUNING="missing"):
+            printed = self.tune(line, wrong, line, status=1)
+        self.assertIn("the same call as an earlier workload", printed)
+        self.assertIn("1 of 3 failed", printed)
+        written = json.loads((self.folder / "t.json").read_text())
+        self.assertTrue(written["device"].endswith(", 3 threads"))
+
+        self.assertIn("pass --force", self.tune(line, status=2))
+        self.assertEqual(json.loads((self.folder / "t.json").read_text()), written)
+        self.assertIn("changes 0 of 1 call", self.tune(line, options=["--force"]))
 
 
 class Bench(CommandTest):

@@ -6,6 +6,7 @@
 #include "core/gpu.hpp"
 #include "ops/families.hpp"
 #include "testing/graph.hpp"
+#include "testing/green_context.hpp"
 
 namespace opwright {
 namespace {
@@ -32,42 +33,11 @@ TEST_P(CudaContexts, AThreadWithNoContextIsLeftWithNone) {
 }
 
 #if CUDA_VERSION >= 12050
-struct GreenContext {
-  explicit GreenContext(unsigned multiprocessors) {
-    const char* action = "make a green context";
-    const gpu::DeviceScope scope(kDevice.index);
-    CUdevResource whole{};
-    CUdevResource part{};
-    unsigned parts = 1;
-    CUdevResourceDesc description = nullptr;
-    gpu::check(OPWRIGHT_DRIVER(cuDeviceGetDevResource)(0, &whole, CU_DEV_RESOURCE_TYPE_SM), action);
-    gpu::check(OPWRIGHT_DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &whole, nullptr, 0,
-                                                            multiprocessors),
-               action);
-    gpu::check(OPWRIGHT_DRIVER(cuDevResourceGenerateDesc)(&description, &part, 1), action);
-    gpu::check(
-        OPWRIGHT_DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM),
-        action);
-    gpu::check(OPWRIGHT_DRIVER(cuCtxFromGreenCtx)(&context, green), action);
-    gpu::check(OPWRIGHT_DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0),
-               action);
-  }
-  GreenContext(const GreenContext&) = delete;
-  GreenContext& operator=(const GreenContext&) = delete;
-  ~GreenContext() {
-    OPWRIGHT_DRIVER(cuStreamDestroy)(stream);
-    OPWRIGHT_DRIVER(cuGreenCtxDestroy)(green);
-  }
-
-  CUgreenCtx green = nullptr;
-  CUcontext context = nullptr;
-  Stream stream = nullptr;
-};
-
 // The plans are made for the whole GPU, as a host's cache holds them.
 TEST_P(CudaContexts, EveryPlanRunsOnAPartOfTheGpu) {
-  const GreenContext small(8);
-  const GreenContext larger(std::min(32, gpu::properties(0).multiprocessors / 2));
+  const gpu::GreenContext small = gpu::make_green_context(kDevice.index, 8);
+  const gpu::GreenContext larger =
+      gpu::make_green_context(kDevice.index, std::min(32, gpu::properties(0).multiprocessors / 2));
   for (const Workload& workload : GetParam().workloads(4)) {
     Trial trial(workload.op, workload.test);
     for (const Plan& plan : every_plan(trial, kDevice)) {
@@ -75,12 +45,13 @@ TEST_P(CudaContexts, EveryPlanRunsOnAPartOfTheGpu) {
       Rig rig(trial, plan);
       rig.run(plan);
       rig.reset(plan);
-      gpu::capture(kDevice.index, small.stream, [&] { rig.launch(plan, small.stream); })();
+      gpu::capture(kDevice.index, small.stream.get(),
+                   [&] { rig.launch(plan, small.stream.get()); })();
       ASSERT_EQ(rig.verdict(), "") << "in a graph";
 
       rig.reset(plan);
-      rig.launch(plan, larger.stream);
-      check_errors(kDevice, larger.stream);
+      rig.launch(plan, larger.stream.get());
+      check_errors(kDevice, larger.stream.get());
       ASSERT_EQ(rig.verdict(), "") << "on a green context's stream";
 
       rig.reset(plan);
