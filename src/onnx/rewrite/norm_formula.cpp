@@ -133,7 +133,7 @@ class Expander {
   std::optional<Polynomial> expand(const Node& node, int depth) {
     const bool reduces = node.is("ReduceMean") || node.is("ReduceL2");
     if (!is_arithmetic(node) && !reduces) return std::nullopt;
-    const std::optional<Polynomial> a = expand(node.input(0), depth);
+    std::optional<Polynomial> a = expand(node.input(0), depth);
     if (!a) return std::nullopt;
     if (reduces)
       return axes_of(editor_, node) == reduction_.axes ? reduced(node, *a) : std::nullopt;
