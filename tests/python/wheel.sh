@@ -41,7 +41,9 @@ if [[ -z $wheel ]]; then
 fi
 
 du -h "$wheel"
-"$tools/abi3audit" --strict "$wheel"
+# Given the whole wheel, it would take the linker script libopwright.so for a module.
+"$tools/python" -m zipfile --extract "$wheel" unpacked
+"$tools/abi3audit" --strict --assume-minimum-abi3 3.12 unpacked/opwright/*.abi3.so
 use_python "$tools/python"
 pip install onnxruntime
 OPWRIGHT_WHEEL=$wheel test_installed "$wheel" tests/python/{wheel_contents,installed}.py

@@ -16,6 +16,11 @@ void with_indices(const EdgeList& list, Body body) {
   list.problem.has_wide_indices ? as(std::int64_t{}) : as(std::int32_t{});
 }
 
+// Inside a template, Clang 14 cannot designate a member of an anonymous union.
+Edge numbered(int source, int row, int number) {
+  return {.source = source, .row = row, .number = number};
+}
+
 // Calls `body(tile, edge)`, where the edge has its number.
 template <typename Body>
 void for_each_numbered(const EdgeList& list, cpu::Range range, Body body) {
@@ -29,7 +34,7 @@ void for_each_numbered(const EdgeList& list, cpu::Range range, Body body) {
       const int target = target_rows.find(targets[at]);
       if ((source | target) < 0) continue;
       const int tile = target >> bits;
-      body(tile, Edge{.source = source, .row = target - (tile << bits), .number = at});
+      body(tile, numbered(source, target - (tile << bits), at));
     }
   });
 }
@@ -39,7 +44,8 @@ template <typename Body>
 void for_each_edge(const EdgeList& list, cpu::Range range, Body body) {
   const auto weighted = [&](auto weight_of) {
     for_each_numbered(list, range, [&](int tile, Edge edge) {
-      body(tile, Edge{.source = edge.source, .row = edge.row, .weight = weight_of(edge.number)});
+      edge.weight = weight_of(edge.number);
+      body(tile, edge);
     });
   };
   if (list.problem.heads > 1) return for_each_numbered(list, range, body);
