@@ -42,6 +42,7 @@ _NAMES = {
         "eval_frame._stance.stance",
         "exc.FailOnRecompileLimitHit",
         "exc.Unsupported",
+        "exc.UserError",
         "reset_code",
         "run",
         "symbolic_convert.InstructionTranslator.current_tx",
@@ -184,7 +185,9 @@ def recompile_limit() -> int:
 
 
 def is_graph_break(error: Exception) -> bool:
-    return isinstance(error, torch._dynamo.exc.Unsupported)
+    """A branch on a size that data decides is not one, although PyTorch 2.11 raises it as such."""
+    errors = torch._dynamo.exc
+    return isinstance(error, errors.Unsupported) and not isinstance(error, errors.UserError)
 
 
 def is_recompile_limit(error: Exception) -> bool:
