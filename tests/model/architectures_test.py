@@ -27,7 +27,8 @@ def optimized(folder, subject, exporter, opset=18, dynamic=True, tolerance=1e-4)
 def assert_every_norm_is_replaced(subject, result):
     count = sum(isinstance(part, torch.nn.GroupNorm) for part in subject.module.modules())
     after = result.operators
-    assert after["our GroupNorm"] + after["our SkipGroupNorm"] == count, result.report
+    ours = ("our GroupNorm", "our SkipGroupNorm", "our FusedGroupNorm")
+    assert sum(after[name] for name in ours) == count, result.report
     assert not after.keys() & NORMS
 
 
