@@ -1,7 +1,5 @@
 #include "opwright/dtype.hpp"
 
-#include <hwy/base.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -17,15 +15,55 @@ constexpr std::array<std::string_view, 15> kNames = {
     "float32", "float16", "bfloat16", "float64", "int8",   "int16",         "int32",      "int64",
     "uint8",   "bool",    "uint16",   "uint32",  "uint64", "float8_e4m3fn", "float8_e5m2"};
 
-template <int kMantissaBits>
-struct Float8Format {
-  static constexpr bool kHasInfinity = kMantissaBits == 2;
-  static constexpr int kLeastExponent = kHasInfinity ? -14 : -6;
-  /// The bits of the largest finite value. Those just above are infinity, or else NaN.
-  static constexpr int kLargest = kHasInfinity ? 0x7b : 0x7e;
-  static constexpr int kNan = 0x7f;
-  static constexpr int kSign = 0x80;
+// The compiler's _Float16 would need GCC 12's runtime in every program that links this.
+struct Format {
+  int mantissa_bits;
+  int least_exponent;
+  int sign;
+  // The bits of the largest finite value. Those just above are infinity, or else NaN.
+  int largest;
+  bool has_infinity;
+  bool saturates;
+
+  int encode(double value) const {
+    const int infinity = largest + (has_infinity ? 1 : 0);
+    int magnitude = sign - 1;  // It is a NaN in every format.
+    if (std::isinf(value)) {
+      magnitude = infinity;
+    } else if (!std::isnan(value)) {
+      // The encodings count up in steps of the exponent's unit, so rounding carries by itself.
+      const int exponent = std::max(std::ilogb(value), least_exponent);
+      const double steps = std::nearbyint(std::ldexp(std::abs(value), mantissa_bits - exponent));
+      magnitude = std::min(((exponent - least_exponent) << mantissa_bits) + static_cast<int>(steps),
+                           saturates ? largest : infinity);
+    }
+    return magnitude | (std::signbit(value) ? sign : 0);
+  }
+
+  double decode(int bits) const {
+    const int magnitude = bits & ~sign;
+    const int binade = std::max((magnitude >> mantissa_bits) - 1, 0);
+    double value =
+        std::ldexp(magnitude - (binade << mantissa_bits), binade + least_exponent - mantissa_bits);
+    if (magnitude > largest) value = has_infinity && magnitude == largest + 1 ? INFINITY : NAN;
+    return (bits & sign) != 0 ? -value : value;
+  }
 };
+
+constexpr Format kHalf = {.mantissa_bits = 10,
+                          .least_exponent = -14,
+                          .sign = 0x8000,
+                          .largest = 0x7bff,
+                          .has_infinity = true,
+                          .saturates = false};
+
+template <int kMantissaBits>
+constexpr Format kFloat8 = {.mantissa_bits = kMantissaBits,
+                            .least_exponent = kMantissaBits == 2 ? -14 : -6,
+                            .sign = 0x80,
+                            .largest = kMantissaBits == 2 ? 0x7b : 0x7e,
+                            .has_infinity = kMantissaBits == 2,
+                            .saturates = true};
 
 // Narrows so that an inexact result is odd. A second rounding, to 16 bits, then gives what
 // rounding `value` directly would have.
@@ -39,42 +77,20 @@ float round_to_odd(double value) {
 }  // namespace
 
 std::uint16_t detail::half_bits(double value) {
-  return hwy::BitCastScalar<std::uint16_t>(hwy::F16FromF32(round_to_odd(value)));
+  return static_cast<std::uint16_t>(kHalf.encode(value));
 }
 
-float detail::half_value(std::uint16_t bits) {
-  return hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(bits));
-}
+float detail::half_value(std::uint16_t bits) { return static_cast<float>(kHalf.decode(bits)); }
 
 BFloat16::BFloat16(double value) : BFloat16(round_to_odd(value)) {}
 
 template <int kMantissaBits>
-Float8<kMantissaBits>::Float8(double value) {
-  using Format = Float8Format<kMantissaBits>;
-  int magnitude = Format::kNan;
-  if (std::isinf(value)) {
-    magnitude = Format::kLargest + (Format::kHasInfinity ? 1 : 0);
-  } else if (!std::isnan(value)) {
-    // The encodings count up in steps of the exponent's unit, so rounding carries by itself.
-    const int exponent = std::max(std::ilogb(value), Format::kLeastExponent);
-    const double steps = std::nearbyint(std::ldexp(std::abs(value), kMantissaBits - exponent));
-    magnitude =
-        std::min(((exponent - Format::kLeastExponent) << kMantissaBits) + static_cast<int>(steps),
-                 Format::kLargest);
-  }
-  bits = static_cast<std::uint8_t>(magnitude | (std::signbit(value) ? Format::kSign : 0));
-}
+Float8<kMantissaBits>::Float8(double value)
+    : bits(static_cast<std::uint8_t>(kFloat8<kMantissaBits>.encode(value))) {}
 
 template <int kMantissaBits>
 Float8<kMantissaBits>::operator double() const {
-  using Format = Float8Format<kMantissaBits>;
-  const int magnitude = bits & ~Format::kSign;
-  const int binade = std::max((magnitude >> kMantissaBits) - 1, 0);
-  double value = std::ldexp(magnitude - (binade << kMantissaBits),
-                            binade + Format::kLeastExponent - kMantissaBits);
-  if (magnitude > Format::kLargest)
-    value = Format::kHasInfinity && magnitude == Format::kLargest + 1 ? INFINITY : NAN;
-  return (bits & Format::kSign) != 0 ? -value : value;
+  return kFloat8<kMantissaBits>.decode(bits);
 }
 
 template struct Float8<2>;

@@ -73,6 +73,23 @@ TYPED_TEST(SixteenBitFloat, RoundsAFloatToNearestEven) {
   EXPECT_TRUE(std::isnan(static_cast<float>(TypeParam(std::bit_cast<float>(0x7f800001)))));
 }
 
+TEST(Half, ConvertsInSoftwareAsTheProcessorDoes) {
+#if defined(__x86_64__)
+  if (!__builtin_cpu_supports("avx2")) GTEST_SKIP() << "this processor converts in software too";
+#endif
+  for (int bits = 0; bits <= 0xffff; ++bits) {
+    const double want = value_of<Half>(bits);
+    const double got = detail::half_value(bits);
+    ASSERT_TRUE(std::isnan(want) ? std::isnan(got) : got == want) << bits;
+    if (!std::isnan(want)) {
+      ASSERT_EQ(std::signbit(got), std::signbit(want));
+      ASSERT_EQ(detail::half_bits(want), bits);
+    }
+  }
+  EXPECT_EQ(Half(65519.9).bits, Half(65519.9F).bits);
+  EXPECT_EQ(Half(65520.0).bits, Half(65520.0F).bits);
+}
+
 TYPED_TEST(SixteenBitFloat, KeepsNanAndOverflowsToInfinity) {
   EXPECT_TRUE(std::isnan(static_cast<double>(TypeParam(std::nan("")))));
   EXPECT_EQ(static_cast<double>(TypeParam(-1e300)), -std::numeric_limits<double>::infinity());
