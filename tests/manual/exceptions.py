@@ -32,7 +32,7 @@ EXCEPTIONS = {
         "make_chart.py": Except("it needs matplotlib, and every workload's time on an H100"),
     },
     "docs/cuda-kernels.md": {"--candidates": Except(shorter={"small": "citations"})},
-    "docs/deploying.md": {"make wheel": Except("it builds for every GPU, for most of an hour")},
+    "docs/deploying.md": {"make wheel": Except("it builds for every GPU, for 25 minutes")},
     "docs/detection.md": {
         "--peers": Except(shorter={".csv": ".csv --filter yolo_1"}),
         "side_by_side": Except(shorter={".jsonl": ".jsonl --filter detr_encoder_f32"}),
